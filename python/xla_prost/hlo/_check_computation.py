@@ -1,0 +1,151 @@
+"""The checks that concern one computation and its instructions."""
+
+from collections.abc import Iterator
+
+from xla_prost import HloComputationProto, HloInstructionProto, HloModuleProto
+from xla_prost.hlo._ids import LOCAL_MASK, MAX_LOCAL_ID
+from xla_prost.hlo._shapes import leaf_shapes
+
+# A path and a message. Names go into messages by `repr`, which keeps them on one line.
+Fault = tuple[str, str]
+
+
+class ModuleSoFar:
+    """What the computations checked so far have defined. XLA, too, reads them in order."""
+
+    def __init__(self, module: HloModuleProto) -> None:
+        self.all_computation_ids = {computation.id for computation in module.computations}
+        self.payload_count = len(module.payloads)
+        self.sequences = module.schedule.sequences if module.schedule is not None else {}
+        self.computation_ids: dict[int, str] = {}
+        self.computation_names: dict[str, str] = {}
+        self.instruction_names: dict[str, str] = {}
+
+
+def computation_faults(
+    computation: HloComputationProto, path: str, module: ModuleSoFar
+) -> Iterator[Fault]:
+    instructions = computation.instructions
+    positions: dict[int, int] = {}
+    for position, instruction in enumerate(instructions):
+        positions.setdefault(instruction.id & LOCAL_MASK, position)
+
+    parameters = []
+    for position, instruction in enumerate(instructions):
+        here = f"{path}.instructions[{position}]"
+        if (first := module.instruction_names.setdefault(instruction.name, here)) != here:
+            yield f"{here}.name", f"{instruction.name!r} is also the name of {first}"
+        for field, message in _instruction_faults(instructions, position, positions, module):
+            yield f"{here}.{field}", message
+        if instruction.opcode == "parameter":
+            parameters.append((here, instruction))
+    yield from _parameter_faults(parameters)
+
+    if computation.root_id & LOCAL_MASK not in positions:
+        yield f"{path}.root_id", _no_instruction(computation.root_id, computation.name)
+    if (first := module.computation_names.setdefault(computation.name, path)) != path:
+        yield f"{path}.name", f"{computation.name!r} is also the name of {first}"
+    if (first := module.computation_ids.setdefault(computation.id, path)) != path:
+        yield f"{path}.id", f"{computation.id} is also the id of {first}"
+    elif computation.id in module.sequences:
+        sequence = module.sequences[computation.id].instruction_ids
+        yield from _sequence_faults(computation, sequence, positions)
+
+
+def _instruction_faults(
+    instructions: list[HloInstructionProto],
+    position: int,
+    positions: dict[int, int],
+    module: ModuleSoFar,
+) -> Iterator[Fault]:
+    instruction = instructions[position]
+    name, own_id = instruction.name, instruction.id
+    if not name:
+        yield "name", "an instruction needs a name"
+    if instruction.shape is None:
+        yield "shape", f"{name!r} has no shape"
+    if own_id < 0 or own_id & LOCAL_MASK > MAX_LOCAL_ID:
+        yield "id", f"{name!r} has id {own_id}, which is outside the range that XLA takes"
+    elif (first := positions[own_id & LOCAL_MASK]) != position:
+        other = instructions[first]
+        note = "" if other.id == own_id else " (XLA compares the low 32 bits)"
+        yield "id", f"{name!r} has id {own_id}, a duplicate of that of {other.name!r}{note}"
+
+    for field, ids in (
+        ("operand_ids", instruction.operand_ids),
+        ("control_predecessor_ids", instruction.control_predecessor_ids),
+    ):
+        for index, wanted in enumerate(ids):
+            found = positions.get(wanted & LOCAL_MASK)
+            if found is None:
+                message = f"{name!r} uses id {wanted}, which no instruction of its computation has"
+                yield f"{field}[{index}]", message
+            elif found >= position:
+                message = f"{name!r} uses {instructions[found].name!r}, which must come before it"
+                yield f"{field}[{index}]", message
+
+    for index, wanted in enumerate(instruction.called_computation_ids):
+        if wanted not in module.computation_ids:
+            exists = wanted in module.all_computation_ids
+            why = "must come before its caller" if exists else "does not exist"
+            yield (
+                f"called_computation_ids[{index}]",
+                f"{name!r} calls computation {wanted}, which {why}",
+            )
+
+    payload = instruction.backend_config_payload
+    if (
+        payload is not None
+        and payload.id is not None
+        and not 0 <= payload.id < module.payload_count
+    ):
+        message = f"{name!r} uses payload {payload.id}, but the module has {module.payload_count}"
+        yield "backend_config_payload.id", message
+    if instruction.opcode == "constant" and instruction.literal is None:
+        yield "literal", f"the constant {name!r} has no literal"
+
+
+def _parameter_faults(parameters: list[tuple[str, HloInstructionProto]]) -> Iterator[Fault]:
+    numbered: dict[int, str] = {}
+    for path, parameter in parameters:
+        name, number = parameter.name, parameter.parameter_number
+        if not 0 <= number < len(parameters):
+            message = f"{name!r} is parameter {number}, outside 0 to {len(parameters) - 1}"
+            yield f"{path}.parameter_number", message
+        elif number in numbered:
+            yield (
+                f"{path}.parameter_number",
+                f"{name!r} and {numbered[number]!r} are both parameter {number}",
+            )
+        numbered.setdefault(number, name)
+
+        replication = parameter.parameter_replication
+        if replication is not None and (flags := len(replication.replicated_at_leaf_buffers)):
+            leaves = len(leaf_shapes(parameter.shape))
+            if flags != leaves:
+                yield (
+                    f"{path}.parameter_replication.replicated_at_leaf_buffers",
+                    f"{name!r} needs no flags or one per leaf of its shape ({leaves}), not {flags}",
+                )
+
+
+def _sequence_faults(
+    computation: HloComputationProto, sequence: list[int], positions: dict[int, int]
+) -> Iterator[Fault]:
+    path = f"schedule.sequences[{computation.id}].instruction_ids"
+    scheduled = set()
+    for index, wanted in enumerate(sequence):
+        local_id = wanted & LOCAL_MASK
+        if local_id not in positions:
+            yield f"{path}[{index}]", _no_instruction(wanted, computation.name)
+        elif local_id in scheduled:
+            name = computation.instructions[positions[local_id]].name
+            yield f"{path}[{index}]", f"{name!r} is scheduled twice"
+        scheduled.add(local_id)
+    for local_id, position in positions.items():
+        if local_id not in scheduled:
+            yield path, f"{computation.instructions[position].name!r} is not scheduled"
+
+
+def _no_instruction(wanted: int, computation_name: str) -> str:
+    return f"computation {computation_name!r} has no instruction with id {wanted}"

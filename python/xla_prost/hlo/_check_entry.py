@@ -1,0 +1,60 @@
+"""The checks that concern the entry computation and what the module says of its buffers."""
+
+from collections.abc import Iterator
+
+from xla_prost import HloModuleProto, ShapeProto
+from xla_prost.hlo._check_computation import Fault
+from xla_prost.hlo._ids import LOCAL_MASK
+from xla_prost.hlo._module import entry_computation
+from xla_prost.hlo._shapes import subshape
+
+
+def entry_faults(module: HloModuleProto) -> Iterator[Fault]:
+    try:
+        entry = entry_computation(module)
+    except ValueError:
+        yield "entry_computation_id", f"no computation has id {module.entry_computation_id}"
+        return
+    parameters = {
+        each.parameter_number: each.shape
+        for each in entry.instructions
+        if each.opcode == "parameter"
+    }
+
+    for position, prefetch in enumerate(module.cross_program_prefetches):
+        path = f"cross_program_prefetches[{position}]"
+        number = f"{path}.parameter", prefetch.parameter
+        yield from _buffer_faults(parameters, number, (f"{path}.index", prefetch.index))
+
+    donors = module.buffer_donor.entries if module.buffer_donor is not None else []
+    for position, donor in enumerate(donors):
+        path = f"buffer_donor.entries[{position}]"
+        number = f"{path}.parameter_number", donor.parameter_number
+        index = f"{path}.parameter_shape_index", donor.parameter_shape_index
+        yield from _buffer_faults(parameters, number, index)
+
+    aliases = module.input_output_alias.entries if module.input_output_alias is not None else []
+    root_id = entry.root_id & LOCAL_MASK
+    root = next((each for each in entry.instructions if each.id & LOCAL_MASK == root_id), None)
+    for position, alias in enumerate(aliases):
+        path = f"input_output_alias.entries[{position}]"
+        number = f"{path}.parameter_number", alias.parameter_number
+        index = f"{path}.parameter_shape_index", alias.parameter_shape_index
+        yield from _buffer_faults(parameters, number, index)
+        if root is not None and subshape(root.shape, alias.output_shape_index) is None:
+            message = f"the result has no element at index {alias.output_shape_index}"
+            yield f"{path}.output_shape_index", message
+
+
+def _buffer_faults(
+    parameters: dict[int, ShapeProto | None],
+    number_field: tuple[str, int],
+    index_field: tuple[str, list[int]],
+) -> Iterator[Fault]:
+    """Checks a reference to part of an entry parameter. Each field is its path and its value."""
+    number_path, number = number_field
+    index_path, index = index_field
+    if number not in parameters:
+        yield number_path, f"the entry computation has no parameter {number}"
+    elif index and subshape(parameters[number], index) is None:
+        yield index_path, f"parameter {number} has no element at index {index}"

@@ -1,0 +1,115 @@
+"""Following the ids in a module, and making new ones."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from xla_prost import HloComputationProto, HloInstructionProto, HloModuleProto
+from xla_prost.hlo._ids import LOCAL_BITS, LOCAL_MASK
+from xla_prost.hlo._module import require_module
+
+
+class _Scope:
+    """One computation's instructions, which is as far as an instruction id reaches."""
+
+    def __init__(self, computation: HloComputationProto) -> None:
+        self.computation = computation
+        self.instructions = list(computation.instructions)
+        self.by_id = {each.id & LOCAL_MASK: each for each in self.instructions}
+        self.last_id = max(self.by_id, default=0)
+        self.users: defaultdict[int, list[HloInstructionProto]] = defaultdict(list)
+        for user in self.instructions:
+            for operand_id in {each & LOCAL_MASK for each in user.operand_ids}:
+                self.users[operand_id].append(user)
+
+    def find(self, instruction_id: int) -> HloInstructionProto:
+        try:
+            return self.by_id[instruction_id & LOCAL_MASK]
+        except KeyError:
+            raise ValueError(
+                f"computation {self.computation.name!r} had no instruction with id "
+                f"{instruction_id} when this Index was made"
+            ) from None
+
+
+class Index:
+    """The links between a module's instructions, as they were when the index was made.
+
+    Making it takes one pass over the module, and a question then costs no more than its answer.
+    Answers are the module's own messages, so edits to them count. After adding, removing or
+    rewiring instructions, make a new index to see the change.
+    """
+
+    def __init__(self, module: HloModuleProto) -> None:
+        require_module(module)
+        self._computations = {each.id: each for each in module.computations}
+        self._last_computation_id = max(self._computations, default=0)
+        # Messages are unhashable. The scopes keep them alive, so their `id()` stays theirs.
+        self._scopes = {id(each): _Scope(each) for each in module.computations}
+        self._scope_of = {
+            id(instruction): scope
+            for scope in self._scopes.values()
+            for instruction in scope.instructions
+        }
+        self._last_id = max((scope.last_id for scope in self._scopes.values()), default=0)
+
+    def operands(self, instruction: HloInstructionProto) -> list[HloInstructionProto]:
+        """The instructions whose results `instruction` takes, in operand order."""
+        scope = self._scope_holding(instruction)
+        return [scope.find(each) for each in instruction.operand_ids]
+
+    def users(self, instruction: HloInstructionProto) -> list[HloInstructionProto]:
+        """The instructions that take `instruction` as an operand, each once, in stored order."""
+        return list(self._scope_holding(instruction).users.get(instruction.id & LOCAL_MASK, ()))
+
+    def called_computations(self, instruction: HloInstructionProto) -> list[HloComputationProto]:
+        """The computations that `instruction` calls. A loop's are its body, then its condition."""
+        try:
+            return [self._computations[each] for each in instruction.called_computation_ids]
+        except KeyError as missing:
+            raise ValueError(
+                f"the module had no computation with id {missing} when this Index was made"
+            ) from None
+
+    def computation(self, instruction: HloInstructionProto) -> HloComputationProto:
+        """The computation that holds `instruction`."""
+        return self._scope_holding(instruction).computation
+
+    def root(self, computation: HloComputationProto) -> HloInstructionProto:
+        """The instruction whose result is the result of `computation`."""
+        return self._scope(computation).find(computation.root_id)
+
+    def fresh_id(self, computation: HloComputationProto) -> int:
+        """An id for a new instruction of `computation`, different at each call."""
+        scope = self._scope(computation)
+        if self._ids_name_their_computation:
+            scope.last_id += 1
+            return computation.id << LOCAL_BITS | scope.last_id
+        self._last_id = max(self._last_id, scope.last_id) + 1
+        return self._last_id
+
+    def fresh_computation_id(self) -> int:
+        """An id for a new computation, different at each call."""
+        self._last_computation_id += 1
+        return self._last_computation_id
+
+    @cached_property
+    def _ids_name_their_computation(self) -> bool:
+        scopes = self._scopes.values()
+        return any(each.id > LOCAL_MASK for scope in scopes for each in scope.instructions)
+
+    def _scope(self, computation: HloComputationProto) -> _Scope:
+        if not isinstance(computation, HloComputationProto):
+            raise TypeError(f"expected an HloComputationProto, not {type(computation).__name__}")
+        if id(computation) not in self._scopes:
+            self._scopes[id(computation)] = _Scope(computation)
+        return self._scopes[id(computation)]
+
+    def _scope_holding(self, instruction: HloInstructionProto) -> _Scope:
+        if not isinstance(instruction, HloInstructionProto):
+            raise TypeError(f"expected an HloInstructionProto, not {type(instruction).__name__}")
+        try:
+            return self._scope_of[id(instruction)]
+        except KeyError:
+            raise ValueError(
+                f"instruction {instruction.name!r} was not in the module when this Index was made"
+            ) from None

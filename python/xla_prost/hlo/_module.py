@@ -1,0 +1,47 @@
+"""Finding a module's instructions and its entry computation."""
+
+from xla_prost import HloComputationProto, HloInstructionProto, HloModuleProto
+
+_WHERE_THE_MODULE_IS = {
+    "HloProto": "pass its .hlo_module",
+    "HloSnapshot": "pass its .hlo.hlo_module",
+    "HloUnoptimizedSnapshot": "pass its .hlo_module",
+    "bytes": "read it with xla_prost.load_module",
+    "str": "read the file with xla_prost.load_module",
+}
+
+
+def require_module(module: object) -> None:
+    """Refuse anything but a module, naming the way from what holds one."""
+    if not isinstance(module, HloModuleProto):
+        given = type(module).__name__
+        hint = f"; {_WHERE_THE_MODULE_IS[given]}" if given in _WHERE_THE_MODULE_IS else ""
+        raise TypeError(f"expected an HloModuleProto, not {given}{hint}")
+
+
+def instructions(module: HloModuleProto, opcode: str | None = None) -> list[HloInstructionProto]:
+    """The instructions of all computations in stored order, or only those with `opcode`.
+
+    Opcodes are spelt as XLA prints them: "while", "get-tuple-element". The list is new, so the
+    module may be changed while looping over it; the instructions are the module's own.
+    """
+    require_module(module)
+    return [
+        instruction
+        for computation in module.computations
+        for instruction in computation.instructions
+        if opcode is None or instruction.opcode == opcode
+    ]
+
+
+def entry_computation(module: HloModuleProto) -> HloComputationProto:
+    """The computation at which the module starts. `ValueError` if there is none."""
+    require_module(module)
+    entry_id = module.entry_computation_id
+    # XLA writes callees first, so the entry is usually last.
+    for computation in reversed(module.computations):
+        if computation.id == entry_id:
+            return computation
+    raise ValueError(
+        f"module {module.name!r} has no entry computation: no computation has id {entry_id}"
+    )
