@@ -1,0 +1,1 @@
+"""Updates the committed schema from the descriptors in a jaxlib wheel."""
