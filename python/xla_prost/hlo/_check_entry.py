@@ -15,6 +15,8 @@ def entry_faults(module: HloModuleProto) -> Iterator[Fault]:
     except ValueError:
         yield "entry_computation_id", f"no computation has id {module.entry_computation_id}"
         return
+    if module.host_program_shape is None:
+        yield "host_program_shape", "the entry's parameter and result shapes are unset"
     parameters = {
         each.parameter_number: each.shape
         for each in entry.instructions

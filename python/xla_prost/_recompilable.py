@@ -1,0 +1,85 @@
+"""Turning an optimised module back into one that XLA can compile.
+
+JAX compiles StableHLO, which has no layouts. An optimised module's bitcasts mean nothing without
+them, and XLA aborts on fusions that lost theirs. Snapshots hold such modules.
+"""
+
+from xla_prost import HloComputationProto, HloInstructionProto, HloModuleProto, ShapeProto, hlo
+
+
+def recompilable(module: HloModuleProto) -> HloModuleProto:
+    """A copy that computes the same, with calls for fusions, no bitcasts and no schedule."""
+    module = module.clone()
+    module.schedule = None
+    index = hlo.Index(module)
+    names = {each.name for each in hlo.instructions(module)}
+    for computation in module.computations:
+        computation.is_fusion_computation = False
+        rewritten = []
+        for instruction in computation.instructions:
+            if instruction.opcode == "fusion":
+                instruction.opcode = "call"
+                instruction.fusion_kind = ""
+                instruction.backend_config = b""
+                instruction.backend_config_payload = None
+                instruction.output_operand_aliasing = []
+            elif instruction.opcode == "bitcast":
+                rewritten += _spell_out_bitcast(instruction, computation, index, names)
+            rewritten.append(instruction)
+        computation.instructions = rewritten
+    return module
+
+
+def _spell_out_bitcast(
+    bitcast: HloInstructionProto,
+    computation: HloComputationProto,
+    index: hlo.Index,
+    names: set[str],
+) -> list[HloInstructionProto]:
+    """Make `bitcast` a transpose out of memory order, and return the steps that lead up to it."""
+    operands = index.operands(bitcast)
+    if len(operands) != 1:
+        raise ValueError(f"the bitcast {bitcast.name!r} has {len(operands)} operands")
+    source, source_order = _in_memory_order(operands[0].shape, bitcast)
+    target, target_order = _in_memory_order(bitcast.shape, bitcast)
+    reshaped = ShapeProto(element_type=source.element_type, dimensions=target.dimensions)
+
+    steps = [
+        HloInstructionProto(opcode="transpose", shape=source, dimensions=source_order),
+        HloInstructionProto(opcode="reshape", shape=reshaped),
+    ]
+    if source.element_type != target.element_type:
+        steps.append(HloInstructionProto(opcode="bitcast-convert", shape=target))
+    previous = operands[0]
+    for step in steps:
+        step.id = index.fresh_id(computation)
+        step.name = f"{bitcast.name}.{step.opcode}"
+        while step.name in names:
+            step.name += "_"
+        names.add(step.name)
+        step.operand_ids = [previous.id]
+        previous = step
+
+    bitcast.opcode = "transpose"
+    bitcast.operand_ids = [previous.id]
+    bitcast.dimensions = [target_order.index(axis) for axis in range(len(target_order))]
+    return steps
+
+
+def _in_memory_order(
+    shape: ShapeProto | None, bitcast: HloInstructionProto
+) -> tuple[ShapeProto, list[int]]:
+    """The shape with its dimensions from major to minor, and that order."""
+    if (
+        shape is None
+        or shape.layout is None
+        or shape.layout.tiles
+        or sorted(shape.layout.minor_to_major) != list(range(len(shape.dimensions)))
+    ):
+        raise ValueError(
+            f"cannot run the bitcast {bitcast.name!r} with the shape {hlo.format_shape(shape)}, "
+            "which has no plain layout; run the module from before optimisation"
+        )
+    order = shape.layout.minor_to_major[::-1]
+    sizes = [shape.dimensions[axis] for axis in order]
+    return ShapeProto(element_type=shape.element_type, dimensions=sizes), order

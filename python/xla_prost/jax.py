@@ -1,0 +1,244 @@
+"""Modules out of JAX and back in: print them, run them, and edit them as a compiler pass.
+
+Every use of JAX's private interfaces is in this file.
+"""
+
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from xla_prost._extras import needs_extra
+
+with needs_extra("jax", "xla_prost.jax"):
+    import jax
+    from jax._src import compiler as jax_compiler
+    from jax.experimental.compilation_cache import compilation_cache
+    from jax.extend import backend, mlir, xla
+    from jaxlib import xla_client
+
+from xla_prost import CompileOptionsProto, HloModuleProto, hlo
+from xla_prost._call_values import flat_arguments, nested_result
+from xla_prost._recompilable import recompilable
+from xla_prost.hlo._module import require_module
+
+__all__ = ["module", "run", "to_hlo_text", "transform"]
+
+_PROBLEMS_SHOWN = 10
+_COMPILE_EVENT = "/jax/core/compile/backend_compile_duration"
+
+
+def module(lowered_or_compiled: jax.stages.Lowered | jax.stages.Compiled) -> HloModuleProto:
+    """The module of `jax.jit(f).lower(x)`, before optimisation, or of its `.compile()`, after."""
+    source: Any
+    if isinstance(lowered_or_compiled, jax.stages.Lowered):
+        source = lowered_or_compiled.compiler_ir("hlo")
+    elif isinstance(lowered_or_compiled, jax.stages.Compiled):
+        executable: Any = lowered_or_compiled.runtime_executable()
+        source = executable.hlo_modules()[0]
+    else:
+        raise TypeError(
+            "expected jax.jit(f).lower(*args) or its .compile(), "
+            f"not {type(lowered_or_compiled).__name__}"
+        )
+    return HloModuleProto.decode(source.as_serialized_hlo_module_proto())
+
+
+def to_hlo_text(module: HloModuleProto) -> str:
+    """The module as XLA prints it. `ValueError` if `hlo.check` finds problems."""
+    text: str = xla_client.XlaComputation(_checked_bytes(module)).as_hlo_text()
+    return text
+
+
+def run(module: HloModuleProto, *args: object, options: CompileOptionsProto | None = None) -> Any:
+    """Compile the module for the first device of JAX's default backend, and run it.
+
+    There is one argument per entry parameter: an array, a number or a `LiteralProto`, or a tuple
+    of those for a tuple. The result is a numpy array, or a tuple of those, as the root's shape is.
+    The module may be optimised already, and is not changed. `options` defaults to JAX's own.
+    `ValueError` if `hlo.check` finds problems, or if the module needs more than one device.
+    """
+    _refuse_inside_pass()
+    _checked_bytes(module)
+    _refuse_unrunnable(module)
+    native_options = _native_options(options)
+    arrays = flat_arguments(module, args)
+
+    client = backend.get_backend()
+    device = client.local_devices()[0]
+    program = mlir.hlo_to_stablehlo(bytes(recompilable(module)))
+    try:
+        executable = client.compile_and_load(
+            program, xla_client.DeviceList((device,)), native_options
+        )
+    except jax.errors.JaxRuntimeError as error:
+        _raise_failure_of_pass(error)
+        raise
+    with jax.enable_x64(True):
+        outputs = executable.execute([jax.device_put(array, device) for array in arrays])
+    root = hlo.Index(module).root(hlo.entry_computation(module))
+    return nested_result(root.shape, iter(outputs))
+
+
+@contextmanager
+def transform(fn: Callable[[HloModuleProto], HloModuleProto | None]) -> Iterator[None]:
+    """Run `fn` as a compiler pass on each module that this process compiles inside the block.
+
+    `fn` edits the module in place or returns another. It sees the module after optimisation and
+    before scheduling, possibly on another thread. An exception from `fn`, or a `ValueError` for
+    what `hlo.check` finds in its result, is raised by the call that set off the compilation.
+
+    JAX's caches are cleared on entry and exit, and its cache on disk is off in between, so no
+    function skips the pass or keeps its edit.
+    """
+    if not callable(fn):
+        raise TypeError(f"expected a function of a module, not {type(fn).__name__}")
+    _refuse_inside_pass()
+    compiler_pass = _Pass(fn)
+    with _passes.registered(compiler_pass):
+        try:
+            yield
+        except jax.errors.JaxRuntimeError as error:
+            _raise_failure_of_pass(error)
+            raise
+    for failure in compiler_pass.failures.values():
+        raise failure  # XLA's error was swallowed on its way out.
+
+
+class _Pass:
+    """A user's function as XLA calls it: from bytes to bytes, with errors as mere text."""
+
+    def __init__(self, fn: Callable[[HloModuleProto], HloModuleProto | None]) -> None:
+        self.name = f"xla-prost-{uuid.uuid4().hex}"
+        self.failures: dict[str, BaseException] = {}
+        self._fn = fn
+
+    def __call__(self, data: bytes) -> bytes | None:
+        _this_thread.in_pass = True
+        try:
+            given = HloModuleProto.decode(data)
+            returned = self._fn(given)
+            if returned is not None and not isinstance(returned, HloModuleProto):
+                raise TypeError(
+                    f"a pass returns an HloModuleProto or None, not {type(returned).__name__}"
+                )
+            edited = given if returned is None else returned
+            return None if bytes(edited) == data else _checked_bytes(edited)
+        except BaseException as failure:
+            ticket = uuid.uuid4().hex
+            self.failures[ticket] = failure
+            raise RuntimeError(f"the pass raised {type(failure).__name__} [{ticket}]") from None
+        finally:
+            _this_thread.in_pass = False
+
+
+class _Passes:
+    """The passes in force, and the changes to JAX that last while there are any."""
+
+    def __init__(self) -> None:
+        self.active: list[_Pass] = []
+        self._lock = threading.Lock()
+        self._undo = ExitStack()
+
+    @contextmanager
+    def registered(self, compiler_pass: _Pass) -> Iterator[None]:
+        backend.backends()  # A plugin that starts later would miss the pass.
+        with self._lock:
+            xla.register_hlo_module_transformation(compiler_pass, name=compiler_pass.name)
+            if not self.active:
+                self._prepare_jax()
+            self.active.append(compiler_pass)
+        try:
+            jax.clear_caches()
+            yield
+        finally:
+            with self._lock:
+                xla.clear_hlo_module_transformation(compiler_pass.name)
+                self.active.remove(compiler_pass)
+                if not self.active:
+                    self._undo.close()
+            jax.clear_caches()
+
+    def _prepare_jax(self) -> None:
+        self._undo.callback(_use_disk_cache, jax.config.jax_enable_compilation_cache)
+        _use_disk_cache(False)
+        jax_compiler.register_xla_runtime_error_handler(_raise_failure_of_pass)
+        self._undo.callback(jax_compiler._XLA_RUNTIME_ERROR_HANDLERS.remove, _raise_failure_of_pass)
+        jax.monitoring.register_scalar_listener(_on_jax_event)
+        self._undo.callback(jax.monitoring.unregister_scalar_listener, _on_jax_event)
+
+
+_passes = _Passes()
+_this_thread = threading.local()
+
+
+def _use_disk_cache(enabled: bool) -> None:
+    jax.config.update("jax_enable_compilation_cache", enabled)
+    compilation_cache.reset_cache()  # JAX reads the setting only once otherwise.
+
+
+def _raise_failure_of_pass(error: Exception) -> None:
+    """If `error` is XLA's account of an exception in a pass, raise that exception itself."""
+    for compiler_pass in list(_passes.active):
+        for ticket in list(compiler_pass.failures):
+            if ticket in str(error):
+                failure = compiler_pass.failures.pop(ticket)
+                context = failure.__context__
+                try:
+                    raise failure
+                finally:
+                    failure.__context__ = context  # Raising it made `error` its context.
+
+
+def _on_jax_event(event: str, value: float, **details: str | int) -> None:
+    if event == _COMPILE_EVENT:
+        _refuse_inside_pass()
+
+
+def _refuse_inside_pass() -> None:
+    # The inner compilation would run the pass again, until XLA is out of threads and hangs.
+    if getattr(_this_thread, "in_pass", False):
+        raise RuntimeError("a compiler pass cannot compile with JAX; compute with numpy there")
+
+
+def _checked_bytes(module: HloModuleProto) -> bytes:
+    require_module(module)
+    data = bytes(module)  # First, as it names any value of the wrong type in a list.
+    if problems := hlo.check(module):
+        lines = [str(problem) for problem in problems[:_PROBLEMS_SHOWN]]
+        if len(problems) > _PROBLEMS_SHOWN:
+            lines.append(f"and {len(problems) - _PROBLEMS_SHOWN} more, which hlo.check lists")
+        raise ValueError("\n  ".join([f"module {module.name!r} is not fit for XLA:", *lines]))
+    return data
+
+
+def _refuse_unrunnable(module: HloModuleProto) -> None:
+    """Sound modules that would still take the process down."""
+    if module.spmd_output_sharding is not None:
+        raise ValueError(
+            f"module {module.name!r} is one device's part of a partitioned program; "
+            "run the module from before optimisation"
+        )
+    for call in hlo.instructions(module, "custom-call"):
+        target = call.custom_call_target
+        if "python" in target and target.endswith("_callback"):
+            raise ValueError(
+                f"{call.name!r} calls back into Python (as jax.debug.print does), "
+                "and the function that it calls is not part of the module"
+            )
+
+
+def _native_options(options: CompileOptionsProto | None) -> Any:
+    if options is None:
+        return backend.get_compile_options(1, 1)
+    if not isinstance(options, CompileOptionsProto):
+        raise TypeError(f"options must be a CompileOptionsProto, not {type(options).__name__}")
+    build = options.executable_build_options
+    counts = (0, 0) if build is None else (build.num_replicas, build.num_partitions)
+    if counts != (1, 1):
+        raise ValueError(
+            f"run uses one device, but the options have num_replicas={counts[0]} and "
+            f"num_partitions={counts[1]}; start from xla_prost.options.compile_options()"
+        )
+    return xla_client.CompileOptions.ParseFromString(bytes(options))

@@ -1,0 +1,163 @@
+"""XLA's literals (constants, and a snapshot's arguments and result) to and from numpy.
+
+Both directions keep every bit and make no Python object per element.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from xla_prost._extras import needs_extra
+
+with needs_extra("numpy", "xla_prost.literals"):
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+from xla_prost import LayoutProto, LiteralProto, PrimitiveType, ShapeProto, _element_types
+from xla_prost._native import packed_values
+from xla_prost.hlo import format_shape
+
+__all__ = ["from_numpy", "to_numpy"]
+
+# The fields that are lists of numbers, with the type of those. The rest are little-endian bytes.
+_NUMBER_FIELDS = {
+    "preds": "bool",
+    "s32s": "int32",
+    "s64s": "int64",
+    "u32s": "uint32",
+    "u64s": "uint64",
+    "f32s": "float32",
+    "f64s": "float64",
+    "c64s": "float32",
+    "c128s": "float64",
+}
+# Narrow integers take a byte each. The spare bits mean nothing, and XLA writes them as zero.
+_VALUE_BITS = {f"{sign}{bits}s": (1 << bits) - 1 for sign in "su" for bits in (1, 2, 4)}
+
+
+def to_numpy(literal: LiteralProto) -> Any:
+    """The literal as a new array, or as a tuple of those for a tuple, nested likewise.
+
+    A scalar is an array of no dimensions. Indices are logical whatever the layout, and dynamic
+    dimensions are cut to their present size. Data that does not fit the shape is a `ValueError`.
+    """
+    if not isinstance(literal, LiteralProto):
+        hint = "; pass its .literal" if hasattr(literal, "literal") else ""
+        raise TypeError(f"expected a LiteralProto, not {type(literal).__name__}{hint}")
+    return _read(literal, "literal")
+
+
+def from_numpy(
+    array: ArrayLike | tuple[Any, ...], *, minor_to_major: Sequence[int] | None = None
+) -> LiteralProto:
+    """A literal with the array's dtype, dimensions and values. A tuple gives a tuple literal.
+
+    The layout is row-major, however the array lies in memory, unless `minor_to_major` gives
+    another. Anything but an array or a tuple goes through `numpy.asarray`.
+    """
+    if isinstance(array, tuple):
+        if minor_to_major is not None:
+            raise ValueError("minor_to_major is for an array; a tuple has no layout of its own")
+        parts = [from_numpy(part) for part in array]
+        shapes = [part.shape.clone() for part in parts if part.shape is not None]
+        shape = ShapeProto(element_type=PrimitiveType.TUPLE, tuple_shapes=shapes)
+        return LiteralProto(shape=shape, tuple_literals=parts)
+
+    values = np.asarray(array)
+    element_type = _element_types.of_dtype(values.dtype)
+    if minor_to_major is None:
+        minor_to_major = range(values.ndim - 1, -1, -1)
+    layout = LayoutProto(minor_to_major=minor_to_major, tail_padding_alignment_in_elements=1)
+    physical = values.transpose(_major_to_minor(layout, values.ndim, "minor_to_major"))
+    shape = ShapeProto(
+        element_type=element_type.primitive_type,
+        dimensions=values.shape,
+        is_dynamic_dimension=[False] * values.ndim,
+        layout=layout,
+    )
+    literal = LiteralProto(shape=shape)
+    setattr(literal, element_type.field, _stored_form(physical, element_type.field))
+    return literal
+
+
+def _stored_form(physical: NDArray[Any], field: str) -> NDArray[Any] | bytes:
+    flat = physical.ravel()
+    if not flat.dtype.isnative:
+        flat = flat.byteswap().view(flat.dtype.newbyteorder("="))
+    if field in _NUMBER_FIELDS:
+        return flat.view(_NUMBER_FIELDS[field])
+    bits = flat.view(f"u{flat.itemsize}")
+    if field in _VALUE_BITS:
+        bits = bits & _VALUE_BITS[field]
+    return bits.astype(f"<u{flat.itemsize}", copy=False).tobytes()
+
+
+def _read(literal: LiteralProto, path: str) -> Any:
+    shape = literal.shape
+    if shape is None:
+        raise ValueError(f"{path} has no shape")
+    if shape.element_type == PrimitiveType.TUPLE:
+        return _read_tuple(literal, shape, path)
+
+    element_type = _element_types.of_primitive_type(shape.element_type)
+    field, dtype, sizes = element_type.field, element_type.dtype, shape.dimensions
+    if any(size < 0 for size in sizes):
+        raise ValueError(f"{path} has shape {format_shape(shape)}, which gives no size")
+    order = _major_to_minor(shape.layout, len(sizes), f"{path}.shape.layout.minor_to_major")
+
+    data = packed_values(literal, field) if field in _NUMBER_FIELDS else getattr(literal, field)
+    needed = math.prod(sizes) * dtype.itemsize
+    if len(data) != needed:
+        unit = np.dtype(_NUMBER_FIELDS.get(field, "uint8")).itemsize
+        raise ValueError(
+            f"{path}.{field} has length {len(data) // unit}, "
+            f"but the shape {format_shape(shape)} needs {needed // unit}"
+        )
+    if field in _NUMBER_FIELDS:
+        flat = np.frombuffer(data, dtype)
+    else:
+        bits = np.frombuffer(data, f"<u{dtype.itemsize}").astype(f"u{dtype.itemsize}")
+        if field in _VALUE_BITS:
+            bits &= _VALUE_BITS[field]
+        flat = bits.view(dtype)
+
+    physical = flat.reshape([sizes[axis] for axis in order])
+    logical = physical.transpose([order.index(axis) for axis in range(len(order))])
+    return _cut_to_size(logical, literal.dynamic_sizes, path)
+
+
+def _read_tuple(literal: LiteralProto, shape: ShapeProto, path: str) -> tuple[Any, ...]:
+    parts = literal.tuple_literals
+    if len(parts) != len(shape.tuple_shapes):
+        raise ValueError(
+            f"{path}.tuple_literals has length {len(parts)}, "
+            f"but the shape {format_shape(shape)} needs {len(shape.tuple_shapes)}"
+        )
+    values = []
+    for position, (part, part_shape) in enumerate(zip(parts, shape.tuple_shapes, strict=True)):
+        here = f"{path}.tuple_literals[{position}]"
+        values.append(_read(part, here))
+        found, wanted = (format_shape(each, layout=False) for each in (part.shape, part_shape))
+        if found != wanted:
+            raise ValueError(f"{here} has shape {found}, but its tuple's shape says {wanted}")
+    return tuple(values)
+
+
+def _major_to_minor(layout: LayoutProto | None, rank: int, path: str) -> list[int]:
+    if layout is None:
+        return list(range(rank))
+    if sorted(layout.minor_to_major) != list(range(rank)):
+        raise ValueError(
+            f"{path} is {layout.minor_to_major}, which is not an order of {rank} dimensions"
+        )
+    return layout.minor_to_major[::-1]
+
+
+def _cut_to_size(array: NDArray[Any], sizes: list[int], path: str) -> NDArray[Any]:
+    if not sizes:
+        return array
+    if len(sizes) != array.ndim or not all(
+        0 <= size <= bound for size, bound in zip(sizes, array.shape, strict=True)
+    ):
+        raise ValueError(f"{path}.dynamic_sizes is {sizes}, but the bounds are {list(array.shape)}")
+    return array[tuple(slice(size) for size in sizes)]
