@@ -1,0 +1,102 @@
+"""Jobs on a whole module."""
+
+from bench.contenders import Contender
+from bench.inputs import Inputs
+from bench.jobs import Code, Group, Job, encoding_of
+
+# Encoding the result instead would double the time that the slow contenders take.
+OUTLINE = "result.name, [(c.name, len(c.instructions)) for c in result.computations]"
+
+
+def _data(inputs: Inputs) -> dict[str, object]:
+    return {"data": inputs.module}
+
+
+def _decoded(c: Contender, data: str = "data") -> str:
+    return c.decode.format("HloModuleProto", data)
+
+
+def _compare(c: Contender) -> Code:
+    # Separate buffers, so that nobody can tell the answer from their addresses.
+    setup = f"a = {_decoded(c)}; b = {_decoded(c, 'bytes(bytearray(other))')}"
+    return Code("a == b", setup)
+
+
+DECODE = Job(
+    "module.decode",
+    "Decode, fully validated",
+    lambda c: Code(_decoded(c), answer=OUTLINE),
+    _data,
+    {"upb": 6, "python": 100, "protobuf-py": 1},
+)
+OPCODES = Job(
+    "module.opcodes",
+    "Decode, read every opcode",
+    lambda c: Code(f"read_opcodes({_decoded(c)})"),
+    _data,
+    {"upb": 3, "protobuf-py": 1},
+)
+WALK = Job(
+    "module.walk",
+    "Decode, read six fields of every instruction",
+    lambda c: Code(f"read_six_fields({_decoded(c)})"),
+    _data,
+    {"upb": 2, "protobuf-py": 1},
+)
+EDIT_ONE = Job(
+    "module.edit_one",
+    "Decode, set one attribute, encode",
+    lambda c: Code(c.encode.format(f"tag_last_instruction({_decoded(c)})")),
+    _data,
+    {"upb": 10, "python": 100, "protobuf-py": 1},
+    encoding_of("HloModuleProto"),
+)
+EDIT_ALL = Job(
+    "module.edit_all",
+    "Decode, add an attribute to every instruction, encode",
+    lambda c: Code(c.encode.format(f"tag_every_instruction({_decoded(c)})")),
+    _data,
+    {"upb": 2, "protobuf-py": 1},
+    encoding_of("HloModuleProto"),
+)
+EQUAL = Job(
+    "module.equal",
+    "`==` of two decoded copies",
+    _compare,
+    lambda inputs: {"data": inputs.module_without_nans, "other": inputs.module_without_nans},
+    {"upb": 20, "protobuf-py": 1},
+    expected=True,
+)
+UNEQUAL = Job(
+    "module.unequal",
+    "`==` when only the last instruction differs",
+    _compare,
+    lambda inputs: {"data": inputs.module_without_nans, "other": inputs.module_with_other_ending},
+    {"upb": 5, "protobuf-py": 1},
+    expected=False,
+)
+CLONE = Job(
+    "module.clone",
+    "Clone a decoded module",
+    lambda c: Code("clone(module)", f"module = {_decoded(c)}", OUTLINE),
+    _data,
+    {"upb": 20, "protobuf-py": 1},
+)
+BUILD = Job(
+    "module.build",
+    "Build 10,000 instructions, encode",
+    lambda c: Code(c.encode.format("build_module(instructions)")),
+    lambda inputs: {"instructions": inputs.built_instructions},
+    {"upb": 2, "protobuf-py": 1},
+    encoding_of("HloModuleProto"),
+)
+
+MODULE = Group(
+    "The module",
+    "xla_prost's decoding validates everything but defers making objects, so read its figure "
+    "together with the walks below it. The six fields are the name, opcode, element type, "
+    "dimensions, `metadata.op_name` and operand ids; each built instruction has those and an id. "
+    "The one attribute is a frontend attribute of the last instruction. For `==`, NaN constants "
+    "are set to zero, because protobuf-py finds a module that holds one unequal to its copy.",
+    [DECODE, OPCODES, WALK, EDIT_ONE, EDIT_ALL, EQUAL, UNEQUAL, CLONE, BUILD],
+)

@@ -1,0 +1,1 @@
+"""The measurements. Each module has a `measure(run)` that yields tables."""

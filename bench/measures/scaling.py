@@ -1,0 +1,155 @@
+"""How xla_prost's costs grow with the size of its input, and with a second thread."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from bench.contenders import XLA_PROST
+from bench.inputs import Inputs
+from bench.jobs import Code, literals, module
+from bench.measures import memory
+from bench.run import Run, working_on
+from bench.tables import Table, duration, megabytes, times
+from bench.timing import enter, race
+
+# Linear is 10 and quadratic is 100; the margin is for inputs that outgrow the CPU's caches.
+LINEAR = 15
+CONSTANT = 2
+NEARLY_TWICE = 1.7
+
+Values = dict[str, object]
+
+
+def _modules(inputs: Inputs) -> list[bytes]:
+    return [inputs.module, inputs.tenfold_module]
+
+
+def _literal_sizes(inputs: Inputs) -> list[int]:
+    return [inputs.huge_literal_floats // 10, inputs.huge_literal_floats]
+
+
+def _literals(inputs: Inputs) -> list[bytes]:
+    return [inputs.literal(floats) for floats in _literal_sizes(inputs)]
+
+
+def _arrays(inputs: Inputs) -> list[object]:
+    return [inputs.array(floats) for floats in _literal_sizes(inputs)]
+
+
+@dataclass(frozen=True)
+class Growth:
+    key: str
+    title: str
+    code: Code
+    variable: str
+    small_and_large: Callable[[Inputs], list[bytes] | list[object]]
+    limit: float = LINEAR
+
+
+TIMES = [
+    *(
+        Growth(job.key.removeprefix("module."), job.title, job.code(XLA_PROST), "data", _modules)
+        for job in (module.DECODE, module.WALK, module.EDIT_ONE, module.EDIT_ALL)
+    ),
+    Growth(
+        "from_numpy",
+        "Literal: `from_numpy`, encode",
+        literals.FROM_NUMPY.code(XLA_PROST),
+        "array",
+        _arrays,
+    ),
+    Growth(
+        "to_numpy",
+        "Literal: decode, `to_numpy`",
+        literals.TO_NUMPY.code(XLA_PROST),
+        "data",
+        _literals,
+    ),
+    Growth(
+        "reread",
+        "Read the module's `name`, `id` and `is_dynamic` again",
+        Code("m.name, m.id, m.is_dynamic", "m = HloModuleProto.decode(data)"),
+        "data",
+        _modules,
+        CONSTANT,
+    ),
+]
+
+SIZES = [
+    ("memory_decode", "Memory after decoding", memory.DECODED.statement(XLA_PROST), _modules),
+    ("memory_walk", "Memory after the six fields", memory.WALKED.statement(XLA_PROST), _modules),
+    (
+        "memory_literal",
+        "Literal: memory after decode, `to_numpy`",
+        "literal = LiteralProto.decode(file.read_bytes()); array = to_numpy(literal)",
+        _literals,
+    ),
+]
+
+POOL = "from concurrent.futures import ThreadPoolExecutor; pool = ThreadPoolExecutor(2)"
+TWO_INPUTS = "inputs = [data, bytes(bytearray(data))]"
+ENCODED = "[module.encode_to_vec() == data for module in result]"
+IN_TURN = Code("list(map(HloModuleProto.decode, inputs))", TWO_INPUTS, ENCODED)
+AT_ONCE = Code("list(pool.map(HloModuleProto.decode, inputs))", f"{TWO_INPUTS}; {POOL}", ENCODED)
+
+
+def measure(run: Run) -> Iterator[Table]:
+    yield _growth(run)
+    yield _threads(run)
+
+
+def _race_pair(run: Run, *sides: tuple[Code, Values]) -> list[float]:
+    with run.start(XLA_PROST) as first, run.start(XLA_PROST) as second:
+        entries = [enter(w, *side) for w, side in zip((first, second), sides, strict=True)]
+        return race(entries, run.effort)
+
+
+def _growth(run: Run) -> Table:
+    table = Table(
+        "Growth with size",
+        "xla_prost alone, on the module and on one with its computations repeated 10 times, and "
+        f"on literals of 10 MB and 100 MB. Growth of up to {LINEAR} times counts as linear, since "
+        "the larger input outgrows the CPU's caches. Reading a field again must not grow.",
+        ["Small", "10 times the size", "Growth"],
+    )
+
+    def add(key: str, title: str, cells: list[str], ratio: float, limit: float) -> None:
+        cell = f"{times(ratio)} ({'≤' if ratio <= limit else 'above'} {limit:g})"
+        table.add(key, title, [*cells, cell], ratio <= limit)
+
+    for row in TIMES:
+        if run.wants(key := f"scaling.{row.key}"):
+            with working_on(key):
+                sides = [(row.code, {row.variable: v}) for v in row.small_and_large(run.inputs)]
+                small, large = _race_pair(run, *sides)
+            add(key, row.title, [duration(small), duration(large)], large / small, row.limit)
+
+    for name, title, statement, files in SIZES:
+        if run.wants(key := f"scaling.{name}"):
+            warm_up = memory.tiny_module(run.inputs) if files is _modules else run.inputs.literal(1)
+            with working_on(key):
+                small, large = (
+                    memory.growth(run, XLA_PROST, statement, data, warm_up)
+                    for data in files(run.inputs)
+                )
+            if small > 0:
+                add(key, title, [megabytes(small), megabytes(large)], large / small, LINEAR)
+            else:
+                table.add(key, title, [megabytes(small), megabytes(large), ""], None)
+    return table
+
+
+def _threads(run: Run) -> Table:
+    table = Table(
+        "Threads",
+        "xla_prost alone, on two copies of the module at 10 times its size. It needs two idle "
+        f"cores; {NEARLY_TWICE} counts as nearly twice.",
+        ["One thread", "Two threads", "Speed-up"],
+    )
+    if run.wants(key := "threads.decode"):
+        with working_on(key):
+            values: Values = {"data": run.inputs.tenfold_module}
+            one, two = _race_pair(run, (IN_TURN, values), (AT_ONCE, values))
+        met = one / two >= NEARLY_TWICE
+        speed_up = f"{times(one / two)} ({'≥' if met else 'below'} {NEARLY_TWICE})"
+        table.add(key, "Decode two modules", [duration(one), duration(two), speed_up], met)
+    return table

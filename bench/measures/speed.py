@@ -1,0 +1,51 @@
+"""Every job's time in each contender, and xla_prost's speed as a multiple of the others'."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from bench.contenders import XLA_PROST, Contender
+from bench.jobs import Job
+from bench.jobs.catalogue import GROUPS
+from bench.run import Run, working_on
+from bench.tables import Table, duration, times
+from bench.timing import enter_and_check, race
+
+
+def measure(run: Run) -> Iterator[Table]:
+    with ExitStack() as stack:
+        workers = [stack.enter_context(run.start(contender)) for contender in run.contenders]
+        for group in GROUPS:
+            jobs = [job for job in group.jobs if run.wants(job.key)]
+            rivals = [
+                contender
+                for contender in run.contenders
+                if contender is not XLA_PROST and any(contender in job.contenders for job in jobs)
+            ]
+            header = [XLA_PROST.label, *(rival.label for rival in rivals)]
+            header += [f"vs {rival.label}" for rival in rivals]
+            table = Table(group.title, group.note, header)
+            for job in jobs:
+                with working_on(job.key):
+                    entries = enter_and_check(job, workers, run.inputs)
+                    names = [entry.worker.contender.name for entry in entries]
+                    run.seconds[job.key] = dict(zip(names, race(entries, run.effort), strict=True))
+                add_row(table, job, run.seconds[job.key], rivals)
+            yield table
+
+
+def add_row(table: Table, job: Job, seconds: dict[str, float], rivals: list[Contender]) -> None:
+    ours = seconds[XLA_PROST.name]
+    durations, ratios, verdicts = [duration(ours)], [], []
+    for rival in rivals:
+        if rival.name not in seconds:
+            durations.append("")
+            ratios.append("")
+            continue
+        ratio, goal = seconds[rival.name] / ours, job.goals.get(rival.name)
+        durations.append(duration(seconds[rival.name]))
+        if goal is None:
+            ratios.append(times(ratio))
+        else:
+            ratios.append(f"{times(ratio)} ({'≥' if ratio >= goal else 'below'} {goal:g})")
+            verdicts.append(ratio >= goal)
+    table.add(job.key, job.title, durations + ratios, all(verdicts) if verdicts else None)

@@ -1,0 +1,70 @@
+"""Writes a run's tables and chart, with what is needed to judge them."""
+
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+
+from bench.run import Run
+from bench.tables import Table, megabytes
+
+PACKAGES = ["protobuf", "protobuf-py", "numpy"]
+
+
+def describe(run: Run, module_name: str) -> str:
+    """The machine, the versions, the input and the method."""
+    import xla_prost
+
+    versions = [f"xla_prost {xla_prost.__version__}"]
+    versions += [f"{package} {version(package)}" for package in PACKAGES]
+    effort = run.effort
+    return (
+        f"- Machine: {_processor()}, {os.cpu_count()} logical cores, "
+        f"{psutil.virtual_memory().total / 2**30:.0f} GiB, {platform.system()} "
+        f"{platform.machine()}.\n"
+        f"- Versions: Python {platform.python_version()}, {', '.join(versions)}.\n"
+        f"- Module: `{module_name}`, {megabytes(len(run.inputs.module))}, "
+        f"{run.inputs.instruction_count:,} instructions.\n"
+        "- Method: each library has its own process, and they take turns, one running at a time. "
+        "The garbage collector is on, freeing is timed, and all must give the same answer. A time "
+        f"is the median of {effort.rounds} turns of about {effort.sample_seconds * 1e3:g} ms or "
+        f"one run; a library stops once it has had {effort.allowance_seconds:g} s for a job, so "
+        "the slowest times are of a single run.\n"
+        '- "upb" and "pure Python" are the back ends of Google\'s protobuf. A "vs" column is '
+        "xla_prost's speed as a multiple of that library's, with the goal in brackets."
+    )
+
+
+def _processor() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    for line in cpuinfo.read_text().splitlines() if cpuinfo.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or "unknown processor"
+
+
+def summarise(tables: list[Table]) -> str:
+    verdicts = {key: met for table in tables for key, met in table.verdicts.items()}
+    missed = [key for key, met in verdicts.items() if not met]
+    summary = f"{len(verdicts) - len(missed)} of {len(verdicts)} rows meet their goals."
+    return f"{summary} Missed: {', '.join(missed)}." if missed else summary
+
+
+def write(folder: Path, run: Run, description: str, tables: list[Table]) -> list[Path]:
+    # matplotlib takes long to import, and only a report needs it.
+    from bench import chart
+
+    folder.mkdir(parents=True, exist_ok=True)
+    written = [folder / "benchmark.md"]
+    parts = ["# Benchmark results", "Written by `python -m bench --report`.", description]
+    parts.append(summarise(tables))
+    if chart.can_draw(run.seconds):
+        written.append(folder / "benchmark.svg")
+        chart.draw(run, written[-1])
+        parts.append(f"![Speed of each library on a large module]({written[-1].name})")
+    for table in tables:
+        parts += [f"## {table.title}", table.note, table.render(by_key=False)]
+    written[0].write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+    return written

@@ -1,0 +1,84 @@
+"""The benchmark compares like with like: every library computes the same answer for each job."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+
+import xla_prost
+from bench import ROOT
+from bench.contenders import CONTENDERS, UPB, XLA_PROST
+from bench.generated_code import compile_schema
+from bench.inputs import Inputs
+from bench.jobs import Code, module
+from bench.jobs.catalogue import GROUPS
+from bench.measures.speed import add_row
+from bench.processes import BenchmarkError, Worker
+from bench.tables import Table
+from bench.timing import enter_and_check
+
+JOBS = {job.key: job for group in GROUPS for job in group.jobs}
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    loops = xla_prost.load_module(ROOT / "examples" / "loops.hlo.pb")
+    # Large modules hold NaNs, on which the libraries' ideas of equality differ.
+    nan = xla_prost.LiteralProto(f32s=[float("nan")])
+    constant = xla_prost.HloInstructionProto(name="nan", opcode="constant", literal=nan)
+    loops.computations[0].instructions.insert(0, constant)
+    generated = compile_schema(tmp_path_factory.mktemp("bench"))
+    return Inputs(loops.encode_to_vec(), generated, built_instructions=20, literal_floats=100)
+
+
+@pytest.fixture(scope="module")
+def workers(inputs):
+    with ExitStack() as stack:
+        yield [stack.enter_context(Worker(c, inputs.generated)) for c in CONTENDERS]
+
+
+@pytest.mark.parametrize("key", JOBS)
+def test_every_library_gives_the_same_answer(key, workers, inputs):
+    entries = enter_and_check(JOBS[key], workers, inputs)
+    assert [entry.worker.contender for entry in entries] == list(JOBS[key].contenders)
+    assert all(entry.answer not in (None, b"", "", []) for entry in entries)
+
+
+def test_a_library_that_skips_the_work_is_caught(workers, inputs):
+    def code(contender):
+        return Code("data") if contender is UPB else module.EDIT_ONE.code(contender)
+
+    with pytest.raises(BenchmarkError, match="upb disagrees with xla_prost"):
+        enter_and_check(replace(module.EDIT_ONE, code=code), workers, inputs)
+
+
+def test_a_wrong_answer_that_all_share_is_caught(workers, inputs):
+    job = replace(module.UNEQUAL, values=module.EQUAL.values)
+    with pytest.raises(BenchmarkError, match="disagrees with the known answer"):
+        enter_and_check(job, workers, inputs)
+
+
+def test_merging_extends_a_fresh_message_each_time(workers, inputs):
+    for entry in enter_and_check(JOBS["core.prefetch.merge"], workers, inputs):
+        again = entry.worker.call(
+            "answer", entry.code.statement, entry.code.answer, entry.code.refill
+        )
+        for answer in (entry.answer, again[0]):
+            assert xla_prost.CrossProgramPrefetch.decode(answer).index == [0, 2, 1, 5]
+
+
+def test_the_collector_is_on_in_the_timed_loop(inputs):
+    with Worker(XLA_PROST, inputs.generated) as worker:
+        worker.call("prepare", "seen = []", {})
+        worker.call("time", "seen.append(gc.isenabled())", "", 3)
+        assert worker.call("answer", "pass", "seen", "")[0] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("upb_seconds", "cell", "met"), [(6.0, "(≥ 6)", True), (5.9, "(below 6)", False)]
+)
+def test_a_goal_is_met_only_at_its_multiple(upb_seconds, cell, met):
+    table = Table("", "", ["xla_prost", "upb", "vs upb"])
+    add_row(table, module.DECODE, {"xla_prost": 1.0, "upb": upb_seconds}, [UPB])
+    assert table.verdicts == {"module.decode": met}
+    assert cell in table.render(by_key=True)
