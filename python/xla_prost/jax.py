@@ -20,7 +20,7 @@ with needs_extra("jax", "xla_prost.jax"):
 
 from xla_prost import CompileOptionsProto, HloModuleProto, hlo
 from xla_prost._call_values import flat_arguments, nested_result
-from xla_prost._recompilable import recompilable
+from xla_prost._runnable import recompilable, refuse_unrunnable
 from xla_prost.hlo._module import require_module
 
 __all__ = ["module", "run", "to_hlo_text", "transform"]
@@ -61,8 +61,9 @@ def run(module: HloModuleProto, *args: object, options: CompileOptionsProto | No
     """
     _refuse_inside_pass()
     _checked_bytes(module)
-    _refuse_unrunnable(module)
+    refuse_unrunnable(module)
     native_options = _native_options(options)
+    result_shape = hlo.Index(module).root(hlo.entry_computation(module)).shape
     arrays = flat_arguments(module, args)
 
     client = backend.get_backend()
@@ -77,8 +78,7 @@ def run(module: HloModuleProto, *args: object, options: CompileOptionsProto | No
         raise
     with jax.enable_x64(True):
         outputs = executable.execute([jax.device_put(array, device) for array in arrays])
-    root = hlo.Index(module).root(hlo.entry_computation(module))
-    return nested_result(root.shape, iter(outputs))
+    return nested_result(result_shape, iter(outputs))
 
 
 @contextmanager
@@ -211,22 +211,6 @@ def _checked_bytes(module: HloModuleProto) -> bytes:
             lines.append(f"and {len(problems) - _PROBLEMS_SHOWN} more, which hlo.check lists")
         raise ValueError("\n  ".join([f"module {module.name!r} is not fit for XLA:", *lines]))
     return data
-
-
-def _refuse_unrunnable(module: HloModuleProto) -> None:
-    """Sound modules that would still take the process down."""
-    if module.spmd_output_sharding is not None:
-        raise ValueError(
-            f"module {module.name!r} is one device's part of a partitioned program; "
-            "run the module from before optimisation"
-        )
-    for call in hlo.instructions(module, "custom-call"):
-        target = call.custom_call_target
-        if "python" in target and target.endswith("_callback"):
-            raise ValueError(
-                f"{call.name!r} calls back into Python (as jax.debug.print does), "
-                "and the function that it calls is not part of the module"
-            )
 
 
 def _native_options(options: CompileOptionsProto | None) -> Any:

@@ -1,10 +1,46 @@
-"""Turning an optimised module back into one that XLA can compile.
+"""Which modules JAX can run on one device, and turning an optimised module back into one.
 
 JAX compiles StableHLO, which has no layouts. An optimised module's bitcasts mean nothing without
 them, and XLA aborts on fusions that lost theirs. Snapshots hold such modules.
 """
 
 from xla_prost import HloComputationProto, HloInstructionProto, HloModuleProto, ShapeProto, hlo
+from xla_prost.hlo._ids import LOCAL_MASK
+
+# Where `shard_map` and `pmap` hand over to code that is written for one device of several.
+_PER_DEVICE_MARKERS = {
+    "xla.sdy.GlobalToLocalShape",
+    "xla.sdy.LocalToGlobalShape",
+    "SPMDFullToShardShape",
+    "SPMDShardToFullShape",
+}
+
+
+def refuse_unrunnable(module: HloModuleProto) -> None:
+    """Raise for a sound module on which XLA would abort, crash or give a wrong result."""
+    if module.spmd_output_sharding is not None:
+        raise ValueError(
+            f"module {module.name!r} is one device's part of a partitioned program; "
+            "run the module from before optimisation"
+        )
+    for call in hlo.instructions(module, "custom-call"):
+        target = call.custom_call_target
+        if target in _PER_DEVICE_MARKERS:
+            raise ValueError(f"run uses one device, but {call.name!r} maps code over several")
+        if "python" in target and target.endswith("_callback"):
+            raise ValueError(
+                f"{call.name!r} calls back into Python (as jax.debug.print does), "
+                "and the function that it calls is not part of the module"
+            )
+    entry = hlo.entry_computation(module)
+    for each in entry.instructions:
+        if each.opcode != "parameter" and each.id & LOCAL_MASK != entry.root_id & LOCAL_MASK:
+            continue
+        if any(any(leaf.is_dynamic_dimension) for leaf in hlo.leaf_shapes(each.shape)):
+            raise ValueError(
+                f"{each.name!r} has the dynamic shape {hlo.format_shape(each.shape)}, "
+                "which JAX cannot pass in or out"
+            )
 
 
 def recompilable(module: HloModuleProto) -> HloModuleProto:
