@@ -1,0 +1,88 @@
+from typing import Any, ClassVar, Self, TypeVar
+
+from _typeshed import ReadableBuffer
+from typing_extensions import disjoint_base
+
+__all__ = [
+    "DEBUG_BUILD",
+    "NativeMessage",
+    "clear",
+    "clone_from",
+    "description",
+    "discard_unknown_fields",
+    "enum_names",
+    "enum_values",
+    "fields",
+    "full_name",
+    "has_unknown_fields",
+    "message_names",
+    "new_class",
+    "packed_preview",
+    "packed_values",
+    "python_name",
+    "read_json",
+    "read_text",
+    "set_fields",
+    "shallow_copy",
+    "type_aliases",
+    "unknown_fields",
+    "write_json",
+    "write_text",
+]
+
+_M = TypeVar("_M", bound=NativeMessage)
+
+DEBUG_BUILD: bool
+
+@disjoint_base
+class NativeMessage:
+    __hash__: ClassVar[None]  # type: ignore[assignment]
+    def __init__(self, **fields: Any) -> None: ...
+    @classmethod
+    def decode(cls, data: ReadableBuffer, /) -> Self:
+        """Read a message from any bytes-like object, validating all of it."""
+    def encode_to_vec(self, *, canonical: bool = False) -> bytes:
+        """Return the encoding. With `canonical`, equal messages give equal bytes."""
+    def encoded_len(self) -> int:
+        """Return the size of the encoding in bytes."""
+    def clone(self) -> Self:
+        """Return an independent deep copy."""
+    def merge(self, data: ReadableBuffer | Self, /) -> None:
+        """Merge in bytes or a message of this type. A failed merge changes nothing."""
+    def __bytes__(self) -> bytes: ...
+    def __eq__(self, other: object, /) -> bool: ...
+
+def clear(message: NativeMessage) -> None: ...
+def clone_from(message: _M, other: _M) -> None: ...
+def shallow_copy(message: _M) -> _M: ...
+def set_fields(message: NativeMessage) -> list[str]: ...
+def unknown_fields(message: NativeMessage) -> bytes: ...
+def discard_unknown_fields(message: NativeMessage) -> None: ...
+def has_unknown_fields(message: NativeMessage) -> bool: ...
+def packed_values(message: NativeMessage, name: str) -> bytearray: ...
+def packed_preview(message: NativeMessage, name: str, limit: int) -> tuple[list[Any], int]: ...
+def write_json(
+    message: NativeMessage, camel_case: bool, indent: int | None
+) -> tuple[str, bool]: ...
+def write_text(message: NativeMessage) -> tuple[str, bool]: ...
+def read_json(
+    cls: type[_M], text: str | ReadableBuffer, ignore_unknown: bool, show_line: bool = True, /
+) -> tuple[_M, list[str]]: ...
+def read_text(
+    cls: type[_M], text: str | ReadableBuffer, ignore_unknown: bool, /
+) -> tuple[_M, list[str]]: ...
+def message_names() -> list[str]: ...
+def enum_names() -> list[str]: ...
+def type_aliases() -> list[tuple[str, str]]: ...
+def description(name: str) -> str | None: ...
+def python_name(name: str) -> tuple[str, str]: ...
+def full_name(cls: type[NativeMessage]) -> str: ...
+def fields(name: str) -> list[tuple[str, int, str, str, str | None, str | None, str | None]]: ...
+def enum_values(name: str) -> list[tuple[int, list[str], list[str]]]: ...
+def new_class(
+    name: str,
+    parent: type[_M],
+    doc: str,
+    field_docs: list[str],
+    attributes: list[tuple[str, Any]],
+) -> type[_M]: ...

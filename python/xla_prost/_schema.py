@@ -1,0 +1,115 @@
+"""Creates the class of a message or enum on first use, and describes their fields."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from xla_prost import _enums, _native
+from xla_prost._message import Message
+
+_MESSAGES = frozenset(_native.message_names())
+_ENUMS = frozenset(_native.enum_names())
+_ALIASES = dict(_native.type_aliases())
+_PYTHON_TYPES = {"bool": "bool", "string": "str", "bytes": "bytes"}
+
+_enum_classes: dict[str, type[_enums.ProtoEnum]] = {}
+
+
+class Field(NamedTuple):
+    """One field of a message. For a map, `kind` and `type` describe its values."""
+
+    name: str
+    number: int
+    kind: str
+    label: str
+    type: Any
+    key_kind: str | None
+    oneof: str | None
+
+
+def message_names() -> list[str]:
+    return sorted(_MESSAGES)
+
+
+def enum_names() -> list[str]:
+    return sorted(_ENUMS)
+
+
+@cache
+def message_type(full_name: str, /) -> type[Message]:
+    """Return the class for a full proto name, such as `"xla.HloProto"`."""
+    name = _ALIASES.get(full_name, full_name)
+    if name not in _MESSAGES:
+        raise _no_such_message(full_name)
+    rows = _native.fields(name)
+    signature = ", ".join(["*", *(f"{row[0]}=..." for row in rows)]) if rows else ""
+    summary = _native.description(name) or f"The message `{name}`."
+    doc = f"{name.rpartition('.')[2]}({signature})\n--\n\n{summary}"
+    field_docs = [_field_doc(name, *row) for row in rows]
+    nested = [(attribute, any_type(target)) for attribute, target in _nested().get(name, [])]
+    return _native.new_class(name, Message, doc, field_docs, nested)
+
+
+def enum_type(full_name: str) -> type[_enums.ProtoEnum]:
+    if full_name not in _enum_classes:
+        # If two threads race, both get the first one's class.
+        _enum_classes.setdefault(full_name, _enums.create(full_name))
+    return _enum_classes[full_name]
+
+
+def any_type(full_name: str) -> type[Message] | type[_enums.ProtoEnum]:
+    return enum_type(full_name) if full_name in _ENUMS else message_type(full_name)
+
+
+def fields(cls: type[Message]) -> tuple[Field, ...]:
+    """Return a message's fields in order of number."""
+    return _fields(cls.full_name())
+
+
+@cache
+def _fields(full_name: str) -> tuple[Field, ...]:
+    return tuple(
+        Field(name, number, kind, label, type_name and any_type(type_name), key_kind, oneof)
+        for name, number, kind, label, type_name, key_kind, oneof in _native.fields(full_name)
+    )
+
+
+@cache
+def _nested() -> dict[str, list[tuple[str, str]]]:
+    """Each message's nested types, as attribute and full name."""
+    nested: dict[str, list[tuple[str, str]]] = {}
+    for name in sorted([*_MESSAGES, *_ENUMS, *_ALIASES]):
+        scope, _, attribute = name.rpartition(".")
+        entry = (attribute, _ALIASES.get(name, name))
+        nested.setdefault(_ALIASES.get(scope, scope), []).append(entry)
+    return nested
+
+
+def _field_doc(
+    message: str,
+    name: str,
+    number: int,
+    kind: str,
+    label: str,
+    type_name: str | None,
+    key_kind: str | None,
+    oneof: str | None,
+) -> str:
+    value = _native.python_name(type_name)[1] if type_name else _PYTHON_TYPES.get(kind, kind)
+    shown = {
+        "optional": f"{value} | None",
+        "repeated": f"list[{value}]",
+        "map": f"dict[{_PYTHON_TYPES.get(key_kind or '', key_kind)}, {value}]",
+    }.get(label, value)
+    group = f", in the oneof `{oneof}`" if oneof else ""
+    description = _native.description(f"{message}.{name}")
+    return f"{shown} (field {number}{group})" + (f"\n\n{description}" if description else "")
+
+
+def _no_such_message(name: str) -> Exception:
+    from difflib import get_close_matches
+
+    if not isinstance(name, str):
+        return TypeError(f"expected a full proto name, got {type(name).__name__}")
+    nearest = get_close_matches(name[:200], _MESSAGES, n=1)
+    hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+    return ValueError(f"there is no message type {name[:200]!r}{hint}")

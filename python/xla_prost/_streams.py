@@ -1,0 +1,104 @@
+"""Writing encodings to buffers and files, and reading length-delimited ones."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable
+from typing import Any
+
+from xla_prost._errors import DecodeError, EncodeError
+
+MAX_SIZE = 2**31 - 1
+# A file is read in pieces, so that a false length claims no more memory than the file has.
+_PIECE = 1 << 22
+
+
+def write(data: bytes, target: Any) -> int:
+    if isinstance(target, bytearray):
+        target.extend(data)
+    elif isinstance(target, memoryview):
+        _fill(data, target)
+    elif hasattr(target, "write") and not isinstance(target, io.TextIOBase):
+        _write_all(data, target)
+    else:
+        kinds = "a bytearray, a writable memoryview or a binary file"
+        raise TypeError(f"cannot encode into {type(target).__name__}: expected {kinds}")
+    return len(data)
+
+
+def _fill(data: bytes, view: memoryview) -> None:
+    if view.readonly:
+        raise TypeError("cannot encode into a read-only memoryview")
+    if len(data) > view.nbytes:
+        sizes = f"required {len(data)} bytes, remaining {view.nbytes}"
+        raise EncodeError(f"the buffer is too small: {sizes}")
+    if data:
+        (view if view.format == "B" and view.ndim == 1 else view.cast("B"))[: len(data)] = data
+
+
+def _write_all(data: bytes, file: Any) -> None:
+    # An unbuffered file may take only a part.
+    done = 0
+    while done < len(data):
+        written = file.write(memoryview(data)[done:] if done else data)
+        if written == 0 or (written is None and isinstance(file, io.RawIOBase)):
+            raise BlockingIOError(f"the file took only {done} of {len(data)} bytes")
+        done = len(data) if written is None else done + written
+
+
+def delimit(data: bytes) -> bytes:
+    prefix = bytearray()
+    size = len(data)
+    while size >= 0x80:
+        prefix.append(size & 0x7F | 0x80)
+        size >>= 7
+    return b"".join((prefix, bytes([size]), data))
+
+
+def read_delimited(source: Any, type_name: str) -> bytes:
+    """Return the encoding that follows a varint length."""
+    if isinstance(source, io.TextIOBase):
+        raise TypeError(f"cannot decode {type_name} from a text file: open it with 'rb'")
+    is_file = hasattr(source, "read")
+    read = source.read if is_file else _buffer_reader(source)
+
+    def refuse(cause: str, offset: int) -> DecodeError:
+        return DecodeError(f"cannot decode {type_name}: {cause}, at byte {offset}")
+
+    size = 0
+    for count in range(10):
+        byte = read(1)
+        if not byte and count == 0 and is_file:
+            raise EOFError(f"there is no further {type_name} in the file")
+        if not byte:
+            raise refuse("the data is cut off inside the length", count)
+        size |= (byte[0] & 0x7F) << 7 * count
+        if byte[0] < 0x80:
+            break
+    else:
+        raise refuse("the length is not a valid varint", 0)
+    if size > MAX_SIZE:
+        raise refuse(f"its length of {size} bytes is past the limit of 2 GiB less one byte", 0)
+
+    pieces = []
+    found = 0
+    while found < size:
+        pieces.append(read(min(size - found, _PIECE)))
+        if not pieces[-1]:
+            cause = f"the data is cut off: its length is {size} bytes but {found} remain"
+            raise refuse(cause, count + 1 + found)
+        found += len(pieces[-1])
+    return b"".join(pieces)
+
+
+def _buffer_reader(source: Any) -> Callable[[int], bytes]:
+    view = memoryview(source)
+    flat = view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
+    position = 0
+
+    def read(count: int) -> bytes:
+        nonlocal position
+        position += count
+        return flat[position - count : position].tobytes()
+
+    return read

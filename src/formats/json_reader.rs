@@ -1,0 +1,255 @@
+//! Proto3 JSON to the wire. jiter reads the syntax; this gives it the schema's meaning.
+
+use std::collections::HashSet;
+
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use base64::{Engine, alphabet};
+use jiter::{Jiter, JiterError, Peek};
+
+use super::builder::{Builder, Parse, Problem, Seen, float_bits, integer_bits, out_of_range};
+use super::well_known::{WellKnown, type_in_url};
+use crate::schema::{ENUMS, Field, Kind, Label, MessageInfo};
+use crate::wire::{Position, abridge};
+
+const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
+    .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+    .with_decode_allow_trailing_bits(true);
+const BASE64: GeneralPurpose = GeneralPurpose::new(&alphabet::STANDARD, LENIENT);
+const BASE64_URL: GeneralPurpose = GeneralPurpose::new(&alphabet::URL_SAFE, LENIENT);
+
+impl From<JiterError> for Box<Problem> {
+    fn from(error: JiterError) -> Self {
+        Problem::new(error.index, format!("invalid JSON: {}", error.error_type))
+    }
+}
+
+pub fn read_json(info: &'static MessageInfo, text: &str, out: &mut Builder) -> Parse {
+    // Bare NaN and Infinity are not JSON, but Python's `json` writes them.
+    let json = Jiter::new(text.as_bytes()).with_allow_inf_nan();
+    let mut reader = JsonReader { json, text, out };
+    reader.message(info)?;
+    Ok(reader.json.finish()?)
+}
+
+struct JsonReader<'a> {
+    json: Jiter<'a>,
+    text: &'a str,
+    out: &'a mut Builder,
+}
+
+fn unexpected(expected: &str, found: Peek, at: usize) -> Box<Problem> {
+    let found = match found {
+        Peek::Null => "null",
+        Peek::True | Peek::False => "a boolean",
+        Peek::String => "a string",
+        Peek::Array => "an array",
+        Peek::Object => "an object",
+        _ if found.is_num() => "a number",
+        _ => "something that is not JSON",
+    };
+    Problem::new(at, format!("expected {expected}, got {found}"))
+}
+
+impl JsonReader<'_> {
+    /// Checks how the next value starts, and gives its offset.
+    fn expect(&mut self, wanted: Peek, description: &str) -> Parse<usize> {
+        let (found, at) = (self.json.peek()?, self.json.current_index());
+        if found == wanted { Ok(at) } else { Err(unexpected(description, found, at)) }
+    }
+
+    /// Calls `member` with each key of an object and the key's offset.
+    fn object(&mut self, mut member: impl FnMut(&mut Self, &str, usize) -> Parse) -> Parse {
+        let mut before = self.expect(Peek::Object, "an object")?;
+        let mut key = String::new();
+        let mut next = self.json.known_object()?;
+        while let Some(found) = next {
+            found.clone_into(&mut key);
+            let quote = self.text.get(before..).and_then(|rest| rest.find('"')).unwrap_or(0);
+            member(self, &key, before + quote)?;
+            before = self.json.current_index();
+            next = self.json.next_key()?;
+        }
+        Ok(())
+    }
+
+    fn message(&mut self, info: &'static MessageInfo) -> Parse {
+        match WellKnown::of(info) {
+            None => self.members(info, false),
+            Some(WellKnown::Any) => self.any(),
+            Some(WellKnown::Wrapper(field)) => self.value(field),
+            Some(time) => {
+                let at = self.expect(Peek::String, "a string")?;
+                let text = self.json.known_str()?;
+                let (seconds, nanos) = time.parse_time(text).ok_or_else(|| {
+                    Problem::new(at, format!("'{}' is not a {}", abridge(text), info.short_name()))
+                })?;
+                self.out.number(&info.fields[0], seconds as u64);
+                self.out.number(&info.fields[1], nanos as u64);
+                Ok(())
+            }
+        }
+    }
+
+    fn members(&mut self, info: &'static MessageInfo, in_any: bool) -> Parse {
+        let mut seen = Seen::default();
+        self.object(|this, key, at| {
+            let field =
+                if in_any && key == "@type" { None } else { this.out.field(info, key, at)? };
+            let is_null = this.json.peek()? == Peek::Null;
+            let Some(field) = field.filter(|_| !is_null) else { return Ok(this.json.next_skip()?) };
+            if seen.count(field, at)? > 0 {
+                return Err(Problem::new(at, format!("the field '{}' is given twice", field.name)));
+            }
+            this.out.open_fields.push((field.name, Position::Whole));
+            match field.label {
+                Label::Repeated => this.list(field)?,
+                Label::Map => this.map(field)?,
+                _ => this.value(field)?,
+            }
+            this.out.open_fields.pop();
+            Ok(())
+        })
+    }
+
+    fn any(&mut self) -> Parse {
+        let at = self.expect(Peek::Object, "an object")?;
+        // The type may come after the fields that depend on it.
+        let mut ahead = self.json.clone();
+        let mut key = ahead.known_object()?;
+        if key.is_none() {
+            return Ok(self.json.next_skip()?);
+        }
+        while key.ok_or_else(|| Problem::new(at, "an Any lacks its \"@type\""))? != "@type" {
+            ahead.next_skip()?;
+            key = ahead.next_key()?;
+        }
+        let url = ahead.next_str()?;
+        let info = type_in_url(url).map_err(|cause| Problem::new(at, cause))?;
+
+        let outer = self.out.open_any(at)?;
+        if WellKnown::of(info).is_none() {
+            self.members(info, true)?;
+        } else {
+            self.object(|this, key, at| match key {
+                "value" => this.message(info),
+                "@type" => Ok(this.json.next_skip()?),
+                _ => Err(Problem::new(at, format!("expected 'value', got '{}'", abridge(key)))),
+            })?;
+        }
+        self.out.close_any(outer, url, info, at)
+    }
+
+    fn list(&mut self, field: &'static Field) -> Parse {
+        self.expect(Peek::Array, "an array")?;
+        let mut next = self.json.known_array()?;
+        let mut index = 0;
+        while next.is_some() {
+            self.out.move_to(Position::Index(index));
+            self.value(field)?;
+            index += 1;
+            next = self.json.array_step()?;
+        }
+        Ok(())
+    }
+
+    fn map(&mut self, field: &'static Field) -> Parse {
+        let Some((key_field, value_field)) = field.entry() else { return Ok(()) };
+        let mut keys = HashSet::new();
+        self.object(|this, key, at| {
+            this.out.move_to(Position::Key(format!("'{}'", abridge(key))));
+            let start = this.out.open(field, at)?;
+            let number = match (key_field.kind, key) {
+                (Kind::Text, _) => None,
+                (Kind::Bool, "true" | "false") => Some((key == "true").into()),
+                (kind, _) => Some(integer(kind, key, at)?),
+            };
+            match number {
+                Some(bits) => this.out.number(key_field, bits),
+                None => this.out.payload(key_field, key.as_bytes()),
+            }
+            if !keys.insert(number.ok_or_else(|| key.to_owned())) {
+                return Err(Problem::new(at, "the key is given twice"));
+            }
+            this.value(value_field)?;
+            this.out.close(start, at)
+        })
+    }
+
+    /// Reads one value and writes its record.
+    fn value(&mut self, field: &'static Field) -> Parse {
+        let (found, at) = (self.json.peek()?, self.json.current_index());
+        if let Some(info) = field.message() {
+            let start = self.out.open(field, at)?;
+            self.message(info)?;
+            return self.out.close(start, at);
+        }
+        let text = match (field.kind, found) {
+            (Kind::Bool, Peek::True | Peek::False) => {
+                self.out.number(field, self.json.known_bool(found)?.into());
+                return Ok(());
+            }
+            (Kind::Bool, _) => return Err(unexpected("true or false", found, at)),
+            (_, Peek::String) => self.json.known_str()?,
+            (Kind::Text | Kind::Bytes, _) => return Err(unexpected("a string", found, at)),
+            (_, _) if found.is_num() => {
+                str::from_utf8(self.json.known_number_bytes(found)?).unwrap_or_default()
+            }
+            (kind, _) => return Err(unexpected(kind.name(), found, at)),
+        };
+        match field.kind {
+            Kind::Text => self.out.payload(field, text.as_bytes()),
+            Kind::Bytes => {
+                let engine = if text.contains(['-', '_']) { BASE64_URL } else { BASE64 };
+                let invalid = |_| Problem::new(at, format!("'{}' is not base64", abridge(text)));
+                self.out.payload(field, &engine.decode(text).map_err(invalid)?);
+            }
+            Kind::Enum(id) if found == Peek::String && text.parse::<i128>().is_err() => {
+                if let Some(bits) = self.out.enum_value(&ENUMS[id as usize], text, at)? {
+                    self.out.number(field, bits);
+                }
+            }
+            Kind::F32 | Kind::F64 => self.out.number(field, float(field.kind, text, at)?),
+            kind => self.out.number(field, integer(kind, text, at)?),
+        }
+        Ok(())
+    }
+}
+
+fn not_a(kind: &str, text: &str, at: usize) -> Box<Problem> {
+    Problem::new(at, format!("'{}' is not {kind}", abridge(text)))
+}
+
+/// Takes `1e3` and `1.0` too, digit by digit so that nothing is rounded.
+fn integer(kind: Kind, text: &str, at: usize) -> Parse<u64> {
+    if let Ok(value) = text.parse() {
+        return integer_bits(kind, value, text, at);
+    }
+    let invalid = || not_a("an integer", text, at);
+    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = format!("{whole}{fraction}");
+    let unsigned = digits.strip_prefix('-').unwrap_or(&digits);
+    if unsigned.is_empty() || !unsigned.bytes().all(|digit| digit.is_ascii_digit()) {
+        return Err(invalid());
+    }
+    let exponent: i32 = exponent.parse().map_err(|_| invalid())?;
+    if unsigned.bytes().all(|digit| digit == b'0') {
+        return Ok(0);
+    }
+    let significant = digits.trim_end_matches('0');
+    let zeros = i64::from(exponent) + (digits.len() - significant.len()) as i64;
+    let zeros = u32::try_from(zeros - fraction.len() as i64).map_err(|_| invalid())?;
+    let value =
+        significant.parse().ok().and_then(|n: i128| n.checked_mul(10_i128.checked_pow(zeros)?));
+    integer_bits(kind, value.ok_or_else(|| out_of_range(kind, text, at))?, text, at)
+}
+
+fn float(kind: Kind, text: &str, at: usize) -> Parse<u64> {
+    let named = matches!(text, "NaN" | "Infinity" | "-Infinity");
+    let numeric = text.ends_with(|last: char| last.is_ascii_digit() || last == '.');
+    match float_bits(kind, text).filter(|_| named || numeric) {
+        Some((_, true)) if !named => Err(out_of_range(kind, text, at)),
+        Some((bits, _)) => Ok(bits),
+        None => Err(not_a("a number", text, at)),
+    }
+}

@@ -1,0 +1,187 @@
+//! Reading a field.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList};
+
+use super::convert::{self, scalar_object, value_object};
+use super::object::{Encoded, Message, Object, new_list};
+use super::packed::{self, Packed};
+use super::record::Scalar;
+use super::state::{Origin, State};
+use crate::schema::{Field, Kind, Label};
+use crate::wire;
+
+/// A scalar read from a message of this many bytes is kept, so that the next read does not scan.
+const KEEP_SCALARS_FROM: usize = 384;
+
+#[inline(always)]
+pub fn get<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
+    match field.kind {
+        _ if !field.is_singular() => kept(message, field),
+        Kind::Message(_) => kept(message, field),
+        _ => scalar(message, field),
+    }
+}
+
+#[inline(always)]
+fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
+    enum Found<'py> {
+        Ready(PyResult<Object<'py>>),
+        /// Making an enum's member may run Python code.
+        Number(u64),
+        InLargeMessage,
+    }
+    let py = message.py();
+    let found = message.with(|state| {
+        if let Some(slot) = state.slot(field.index) {
+            return Found::Ready(Ok(slot.value.clone()));
+        }
+        if state.bytes().len() >= KEEP_SCALARS_FROM && !state.is_written(field) {
+            return Found::InLargeMessage;
+        }
+        match state.scalar(field) {
+            None if field.label == Label::Optional => Found::Ready(Ok(py.None().into_bound(py))),
+            value if field.is_number() => Found::Number(value.unwrap_or_default().bits),
+            value => Found::Ready(scalar_object(py, field.kind, value.unwrap_or_default())),
+        }
+    });
+    match found {
+        Found::Ready(object) => object,
+        Found::Number(bits) => scalar_object(py, field.kind, Scalar::number(bits)),
+        Found::InLargeMessage => kept(message, field),
+    }
+}
+
+/// Where a field's object is to be made from.
+enum Source<'py> {
+    Decoded(Option<Encoded<'py>>),
+    Packed(Packed<'py>),
+    /// A scalar that has been written meanwhile.
+    Struct,
+}
+
+/// The object in the field's slot, made now if there is none.
+fn kept<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
+    let py = message.py();
+    loop {
+        let found = message.with(|state| {
+            let source = match state.slot(field.index) {
+                Some(slot) if slot.origin != Origin::Packed => return Ok(slot.value.clone()),
+                None if !state.is_written(field) => Source::Decoded(state.decoded.clone()),
+                _ if field.is_packed() => Source::Packed(packed::of(state, field)),
+                _ => Source::Struct,
+            };
+            Err((source, state.version))
+        });
+        let (object, origin, version) = match found {
+            Ok(object) => return Ok(object),
+            Err((Source::Struct, _)) => return scalar(message, field),
+            Err((Source::Decoded(source), version)) => {
+                (read(py, source.as_ref(), field)?, Origin::Read, version)
+            }
+            Err((Source::Packed(numbers), version)) => {
+                (packed::list(py, field, numbers.payload(), usize::MAX)?, Origin::Assigned, version)
+            }
+        };
+        // An unset field of a small message is found again faster than a slot is made.
+        if object.is_none() && message.with(|state| state.bytes().len() < KEEP_SCALARS_FROM) {
+            return Ok(object);
+        }
+        if message.with(|state| keep(state, field, &object, origin, version)) {
+            return Ok(object);
+        }
+    }
+}
+
+/// Gives `object` the field's slot, unless the field has changed or got one since `version`.
+#[inline]
+fn keep<'py>(
+    state: &mut State<'py>,
+    field: &Field,
+    object: &Object<'py>,
+    origin: Origin,
+    version: u32,
+) -> bool {
+    let taken = state.slot(field.index).is_some_and(|slot| slot.origin != Origin::Packed);
+    if taken || state.version != version || (origin == Origin::Read && state.is_written(field)) {
+        return false;
+    }
+    state.unwrite(field);
+    // What this replaces can only be a `bytes`, and dropping one runs no Python code.
+    state.put(field.index, object.clone(), origin);
+    true
+}
+
+#[inline]
+fn read<'py>(
+    py: Python<'py>,
+    source: Option<&Encoded<'py>>,
+    field: &'static Field,
+) -> PyResult<Object<'py>> {
+    let Some(source) = source else { return unset(py, field) };
+    let mut values = wire::values(source.bytes(), field);
+    if field.is_packed() {
+        return packed::list(py, field, values.next().unwrap_or_default().payload, usize::MAX);
+    }
+    if field.is_singular() {
+        return values.next().map_or_else(|| unset(py, field), |v| value_object(source, field, v));
+    }
+    if field.label == Label::Repeated {
+        let count = values.clone().count();
+        return new_list(py, count, values.map(|value| value_object(source, field, value)));
+    }
+    let dict = PyDict::new(py);
+    values.try_for_each(|entry| insert_entry(&dict, source, field, entry.payload))?;
+    Ok(dict.into_any())
+}
+
+/// Adds to `dict` a regular entry of `map` that lies in `source`.
+#[inline]
+pub fn insert_entry<'py>(
+    dict: &Bound<'py, PyDict>,
+    source: &Encoded<'py>,
+    map: &Field,
+    entry: &[u8],
+) -> PyResult<()> {
+    let Some((key_field, value_field)) = map.entry() else { return Ok(()) };
+    let (key, value) = wire::split_entry(entry);
+    dict.set_item(value_object(source, key_field, key)?, value_object(source, value_field, value)?)
+}
+
+fn unset<'py>(py: Python<'py>, field: &Field) -> PyResult<Object<'py>> {
+    match field.label {
+        Label::Implicit => scalar_object(py, field.kind, Scalar::default()),
+        Label::Optional => Ok(py.None().into_bound(py)),
+        Label::Repeated => Ok(PyList::empty(py).into_any()),
+        Label::Map => Ok(PyDict::new(py).into_any()),
+    }
+}
+
+/// The fields that are set, in order of number, found without making their objects.
+pub fn set_fields(message: &Message<'_>) -> PyResult<Vec<&'static Field>> {
+    let info = message.info();
+    let mut is_set = vec![false; info.fields.len()];
+    let slots = message.with(|state| {
+        for (field, _) in wire::set_fields(info, state.bytes()) {
+            is_set[field.index as usize] = true;
+        }
+        for field in info.fields {
+            if let Some(cell) = state.written_cell(field) {
+                is_set[field.index as usize] = cell.is_set(field);
+            }
+        }
+        state.slots.clone()
+    });
+    for slot in slots {
+        let Some(field) = info.fields.get(slot.index as usize) else { continue };
+        let value = &slot.value;
+        is_set[slot.index as usize] = match field.label {
+            Label::Optional => !value.is_none(),
+            Label::Implicit if field.is_number() => {
+                convert::number(field.kind, value).is_ok_and(|bits| bits != 0)
+            }
+            _ => !value.is_empty()?,
+        };
+    }
+    Ok(info.fields.iter().filter(|field| is_set[field.index as usize]).collect())
+}

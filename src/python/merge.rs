@@ -1,0 +1,150 @@
+//! Merging, record by record as protobuf parses, into the objects that Python already holds.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList};
+use smallvec::SmallVec;
+
+use super::convert::{scalar_object, value_object, wrong_type};
+use super::decode::{self, Valid};
+use super::encode;
+use super::get::{get, insert_entry};
+use super::object::{Encoded, Message, Object, is_buffer};
+use super::record::Scalar;
+use super::set::{store_object, store_scalar};
+use super::state::{Origin, State};
+use super::unknown;
+use crate::schema::{Field, Label};
+use crate::wire::{self, LEN, Record, Records, Rules, Value};
+
+/// All that can fail comes before the first change.
+#[inline]
+pub fn merge<'py>(target: &Message<'py>, source: &Object<'py>) -> PyResult<()> {
+    let info = target.info();
+    let (merger, data) = match Message::cast_as(source, info) {
+        Some(source) => {
+            (Merger { regular: true, defaults_overwrite: false }, encode::snapshot(source)?)
+        }
+        None if is_buffer(source) => {
+            let Valid { data, regular } = decode::validated(info, decode::input(info, source)?)?;
+            (Merger { regular, defaults_overwrite: true }, data)
+        }
+        None => {
+            let expected = format!("{} or a bytes-like object", info.short_name());
+            return Err(wrong_type(&expected, source).at("cannot merge"));
+        }
+    };
+    merger.message(target, &data)
+}
+
+#[derive(Clone, Copy)]
+struct Merger {
+    regular: bool,
+    /// A default spelt out in bytes is a value. In a message it is an unset field.
+    defaults_overwrite: bool,
+}
+
+impl Merger {
+    fn message<'py>(self, target: &Message<'py>, source: &Encoded<'py>) -> PyResult<()> {
+        let adopt = |state: &mut State<'py>| {
+            state.is_blank().then(|| state.replace(State::of(source.clone())))
+        };
+        if self.regular && target.with(adopt).is_some() {
+            return Ok(());
+        }
+        let mut unknown = Vec::new();
+        for record in Records(source.bytes()) {
+            match record.field(target.info()) {
+                Some(field) => self.record(target, field, source, record)?,
+                None => unknown.extend_from_slice(record.whole),
+            }
+        }
+        if unknown.is_empty() { Ok(()) } else { unknown::append(target, &unknown) }
+    }
+
+    #[inline]
+    fn record<'py>(
+        self,
+        target: &Message<'py>,
+        field: &'static Field,
+        source: &Encoded<'py>,
+        record: Record<'_>,
+    ) -> PyResult<()> {
+        let value = record.value;
+        match field.label {
+            Label::Repeated if field.is_packed() => {
+                let numbers: SmallVec<[u64; 8]> = match record.wire_type {
+                    LEN => wire::unpack(field, value.payload).collect(),
+                    _ => SmallVec::from_elem(field.bits(value.raw), 1),
+                };
+                return extend_numbers(target, field, &numbers);
+            }
+            Label::Repeated => {
+                get(target, field)?.cast::<PyList>()?.append(self.object(field, source, value)?)?;
+            }
+            Label::Map => {
+                let entry = self.part(field, source, value)?;
+                insert_entry(get(target, field)?.cast::<PyDict>()?, &entry, field, entry.bytes())?;
+            }
+            _ if !self.defaults_overwrite && !value.sets(field) => {}
+            _ if field.in_struct => store_scalar(target, field, Some(Scalar::of(field, value))),
+            _ => {
+                if let Some(info) = field.message()
+                    && let Some(child) = Message::cast_as(&get(target, field)?, info)
+                {
+                    return self.message(child, &source.part(value.payload));
+                }
+                store_object(target, field, self.object(field, source, value)?, Origin::Assigned);
+            }
+        }
+        Ok(())
+    }
+
+    /// The regular bytes of a sub-message or map entry.
+    #[inline]
+    fn part<'py>(
+        self,
+        field: &Field,
+        source: &Encoded<'py>,
+        value: Value<'_>,
+    ) -> PyResult<Encoded<'py>> {
+        let part = source.part(value.payload);
+        match field.message() {
+            Some(info) if !self.regular => decode::rewritten(info, &part, Rules::REGULAR),
+            _ => Ok(part),
+        }
+    }
+
+    fn object<'py>(
+        self,
+        field: &Field,
+        source: &Encoded<'py>,
+        value: Value<'_>,
+    ) -> PyResult<Object<'py>> {
+        let Some(info) = field.message() else { return value_object(source, field, value) };
+        let state = State::of(self.part(field, source, value)?);
+        Message::new(source.py(), info, state).map(Message::into_object)
+    }
+}
+
+#[inline]
+fn extend_numbers(target: &Message<'_>, field: &'static Field, numbers: &[u64]) -> PyResult<()> {
+    let in_struct = |state: &mut State<'_>| {
+        if !field.in_struct || state.slot(field.index).is_some() {
+            return None;
+        }
+        let decoded = if state.is_written(field) { None } else { wire::find(state.bytes(), field) };
+        let earlier: SmallVec<[u64; 8]> =
+            wire::unpack(field, decoded.unwrap_or_default().payload).collect();
+        state.invalidate();
+        let cell = state.cell_to_write(target.info(), field)?;
+        cell.extend(&earlier);
+        cell.extend(numbers);
+        Some(())
+    };
+    if target.with(in_struct).is_some() {
+        return Ok(());
+    }
+    let list = get(target, field)?.cast_into::<PyList>()?;
+    let object = |bits| scalar_object(target.py(), field.kind, Scalar::number(bits));
+    numbers.iter().try_for_each(|&bits| list.append(object(bits)?))
+}

@@ -1,0 +1,27 @@
+//! The only `unsafe` code: the message object, built on PyO3's C API bindings.
+//!
+//! `#[pyclass]` would need a Rust type per class, cannot leave an object out of the collector's
+//! lists, and spends more on entering a call than a field read takes. This module does without it
+//! and offers a safe interface, resting on these invariants:
+//!
+//! 1. An instance of the base class has the layout of `message::Layout`, fully initialised before
+//!    any other code sees it.
+//! 2. Its state is reached only by a thread attached to Python. That is why references stored in it
+//!    can be handed out with the caller's `'py` lifetime.
+//! 3. The state is borrowed only inside [`Message::with`], which also locks it on free-threaded
+//!    Python. A second borrow would panic or block, so **the closure must not run Python code**: it
+//!    may not create a list, dict or message, which can start the collector, nor drop one.
+//! 4. An [`Encoded`] points into an immutable `bytes` or `str` that it keeps alive.
+//! 5. Every entry from C goes through `entry::enter`, so no panic unwinds into Python.
+#![allow(unsafe_code)]
+
+mod builtins;
+mod class;
+mod encoded;
+mod entry;
+mod message;
+
+pub use builtins::*;
+pub use class::{base_class, class_info, new_class};
+pub use encoded::Encoded;
+pub use message::Message;

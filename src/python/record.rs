@@ -1,0 +1,213 @@
+//! Reaching the fields of a prost struct by index, with each behaviour written once per field type.
+
+use std::any::Any;
+
+use crate::schema::{Field, MessageInfo};
+use crate::wire::{Value, write};
+
+/// A number's bits or a string's bytes. The other part is empty.
+#[derive(Clone, Copy, Default)]
+pub struct Scalar<'a> {
+    pub bits: u64,
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Scalar<'a> {
+    #[inline(always)]
+    pub fn of(field: &Field, value: Value<'a>) -> Self {
+        Self { bits: field.bits(value.raw), bytes: value.payload }
+    }
+
+    #[inline(always)]
+    pub fn number(bits: u64) -> Self {
+        Self { bits, bytes: &[] }
+    }
+
+    #[inline(always)]
+    pub fn is_default(self) -> bool {
+        self.bits == 0 && self.bytes.is_empty()
+    }
+
+    /// Writes this as a singular field, unless it is that field's implicit default.
+    #[inline]
+    pub fn write(self, field: &Field, out: &mut Vec<u8>) {
+        match write::is_written(field, self.is_default()) {
+            true if field.is_number() => write::number(field, self.bits, out),
+            true => write::delimited(field.number, self.bytes, out),
+            false => {}
+        }
+    }
+}
+
+/// A prost struct.
+pub trait Record: Any {
+    fn cell(&mut self, index: u16) -> Option<&mut dyn Cell>;
+
+    /// Encodes the `written` fields; all others hold their defaults.
+    fn encode(&mut self, info: &MessageInfo, written: u64, out: &mut Vec<u8>) {
+        for index in indices(written) {
+            if let Some(cell) = self.cell(index) {
+                cell.write(&info.fields[index as usize], out);
+            }
+        }
+    }
+
+    /// prost's `==`, for the structs where it agrees with comparing encodings.
+    fn derived_eq(&self, _other: &dyn Record) -> Option<bool> {
+        None
+    }
+}
+
+/// The positions of the set bits, ascending.
+#[inline]
+pub fn indices(mut bits: u64) -> impl Iterator<Item = u16> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as u16);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+macro_rules! record {
+    ($type:ty, $encoder:ident, $($index:literal => $field:ident),*) => {
+        impl Record for $type {
+            fn cell(&mut self, index: u16) -> Option<&mut dyn Cell> {
+                match index {
+                    $($index => Some(&mut self.$field),)*
+                    _ => None,
+                }
+            }
+            record!($encoder);
+        }
+    };
+    (by_field) => {};
+    (derived) => {
+        fn encode(&mut self, _: &crate::schema::MessageInfo, _: u64, out: &mut Vec<u8>) {
+            prost::Message::encode_raw(self, out);
+        }
+
+        fn derived_eq(&self, other: &dyn Record) -> Option<bool> {
+            (other as &dyn std::any::Any).downcast_ref::<Self>().map(|other| self == other)
+        }
+    };
+}
+pub(super) use record;
+
+/// One field of a prost struct.
+pub trait Cell {
+    /// A singular field's value, unless it is unset.
+    fn get(&self) -> Option<Scalar<'_>>;
+    /// Sets a singular field.
+    fn set(&mut self, value: Scalar<'_>);
+    /// Extends a repeated field with numbers' bits.
+    fn extend(&mut self, _numbers: &[u64]) {}
+    fn reset(&mut self);
+    fn is_set(&self, field: &Field) -> bool {
+        self.get().is_some_and(|value| write::is_written(field, value.is_default()))
+    }
+    fn write(&self, field: &Field, out: &mut Vec<u8>) {
+        if let Some(value) = self.get() {
+            value.write(field, out);
+        }
+    }
+}
+
+trait Number: Copy + Default {
+    fn to_bits(self) -> u64;
+    fn from_bits(bits: u64) -> Self;
+}
+
+macro_rules! number {
+    ($($type:ty: $to_bits:expr, $from_bits:expr;)*) => {$(
+        impl Number for $type {
+            #[inline]
+            fn to_bits(self) -> u64 {
+                $to_bits(self)
+            }
+
+            #[inline]
+            fn from_bits(bits: u64) -> Self {
+                $from_bits(bits)
+            }
+        }
+    )*};
+}
+
+number! {
+    i32: |n| n as u64, |bits| bits as i32;
+    i64: |n| n as u64, |bits| bits as i64;
+    u32: u64::from, |bits| bits as u32;
+    u64: u64::from, u64::from;
+    bool: u64::from, |bits| bits != 0;
+    f32: |n| f32::to_bits(n).into(), |bits| f32::from_bits(bits as u32);
+    f64: f64::to_bits, f64::from_bits;
+}
+
+impl<T: Number> Cell for T {
+    fn get(&self) -> Option<Scalar<'_>> {
+        Some(Scalar::number(self.to_bits()))
+    }
+
+    fn set(&mut self, value: Scalar<'_>) {
+        *self = T::from_bits(value.bits);
+    }
+
+    fn reset(&mut self) {
+        *self = T::default();
+    }
+}
+
+impl Cell for String {
+    fn get(&self) -> Option<Scalar<'_>> {
+        Some(Scalar { bits: 0, bytes: self.as_bytes() })
+    }
+
+    fn set(&mut self, value: Scalar<'_>) {
+        // Text is validated on its way in, so nothing is replaced.
+        *self = String::from_utf8_lossy(value.bytes).into_owned();
+    }
+
+    fn reset(&mut self) {
+        *self = String::new();
+    }
+}
+
+impl<T: Cell + Default> Cell for Option<T> {
+    fn get(&self) -> Option<Scalar<'_>> {
+        self.as_ref()?.get()
+    }
+
+    fn set(&mut self, value: Scalar<'_>) {
+        self.get_or_insert_default().set(value);
+    }
+
+    fn reset(&mut self) {
+        *self = None;
+    }
+}
+
+impl<T: Number> Cell for Vec<T> {
+    fn get(&self) -> Option<Scalar<'_>> {
+        None
+    }
+
+    fn set(&mut self, value: Scalar<'_>) {
+        *self = vec![T::from_bits(value.bits)];
+    }
+
+    fn extend(&mut self, numbers: &[u64]) {
+        Extend::extend(self, numbers.iter().map(|&bits| T::from_bits(bits)));
+    }
+
+    fn reset(&mut self) {
+        *self = Vec::new();
+    }
+
+    fn is_set(&self, _: &Field) -> bool {
+        !self.is_empty()
+    }
+
+    fn write(&self, field: &Field, out: &mut Vec<u8>) {
+        write::packed(field, self.iter().map(|number| number.to_bits()), out);
+    }
+}

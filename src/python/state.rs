@@ -1,0 +1,159 @@
+//! What a Python message holds: one level of the message, in up to three layers.
+//!
+//! A field's value is in its slot if it has one; else in the prost struct if it was written there;
+//! else in the bytes that the message was decoded from.
+
+use smallvec::SmallVec;
+
+use super::object::{Encoded, Object};
+use super::record::{Cell, Record, Scalar};
+use super::record_types::new_record;
+use crate::schema::{Field, MessageInfo};
+use crate::wire;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// Made from the decoded bytes, which still stand for it unless it was changed in place.
+    Read,
+    Assigned,
+    /// Assigned from an array. The value is the packed payload, until it is read as a list.
+    Packed,
+}
+
+/// A field's Python object: a sub-message, list or dict, or a scalar that is not in the struct.
+#[derive(Clone)]
+pub struct Slot<'py> {
+    pub value: Object<'py>,
+    pub index: u16,
+    pub origin: Origin,
+}
+
+/// The index of the slot that holds merged unknown fields, as a list of `bytes`. It sorts last.
+pub const UNKNOWN_SLOT: u16 = u16::MAX;
+
+/// In order of index.
+pub type Slots<'py> = SmallVec<[Slot<'py>; 1]>;
+
+#[derive(Default)]
+pub struct State<'py> {
+    pub decoded: Option<Encoded<'py>>,
+    pub record: Option<Box<dyn Record>>,
+    /// A bit for each field, by index, whose value is in `record`.
+    pub written: u64,
+    pub slots: Slots<'py>,
+    /// Changes when an object made from this state may have gone stale. Making one can run Python
+    /// code, so it is done unlocked and kept only if the version still holds.
+    pub version: u32,
+}
+
+impl<'py> State<'py> {
+    #[inline]
+    pub fn of(decoded: Encoded<'py>) -> Self {
+        Self { decoded: Some(decoded), ..Self::default() }
+    }
+
+    /// The decoded bytes, or none.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        self.decoded.as_ref().map_or(&[], Encoded::bytes)
+    }
+
+    /// Whether the decoded bytes are all there is.
+    #[inline]
+    pub fn is_untouched(&self) -> bool {
+        self.written == 0 && self.slots.is_empty()
+    }
+
+    #[inline]
+    pub fn is_blank(&self) -> bool {
+        self.is_untouched() && self.bytes().is_empty()
+    }
+
+    #[inline]
+    pub fn invalidate(&mut self) {
+        self.version = self.version.wrapping_add(1);
+    }
+
+    /// Returns the old state, to be dropped once unlocked.
+    pub fn replace(&mut self, new: Self) -> Self {
+        std::mem::replace(self, Self { version: self.version.wrapping_add(1), ..new })
+    }
+
+    #[inline(always)]
+    fn position(&self, index: u16) -> Result<usize, usize> {
+        if self.slots.len() > 8 {
+            return self.slots.binary_search_by_key(&index, |slot| slot.index);
+        }
+        match self.slots.iter().enumerate().find(|(_, slot)| slot.index >= index) {
+            Some((at, slot)) if slot.index == index => Ok(at),
+            Some((at, _)) => Err(at),
+            None => Err(self.slots.len()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn slot(&self, index: u16) -> Option<&Slot<'py>> {
+        self.slots.get(self.position(index).ok()?)
+    }
+
+    /// Returns the old slot, to be dropped once unlocked.
+    #[inline]
+    pub fn put(&mut self, index: u16, value: Object<'py>, origin: Origin) -> Option<Slot<'py>> {
+        let slot = Slot { value, index, origin };
+        match self.position(index) {
+            Ok(at) => Some(std::mem::replace(&mut self.slots[at], slot)),
+            Err(at) => {
+                if self.slots.len() == self.slots.capacity() {
+                    self.slots.reserve(3);
+                }
+                self.slots.insert(at, slot);
+                None
+            }
+        }
+    }
+
+    /// Returns the old slot, to be dropped once unlocked.
+    #[inline]
+    pub fn remove(&mut self, index: u16) -> Option<Slot<'py>> {
+        self.position(index).ok().map(|at| self.slots.remove(at))
+    }
+
+    #[inline(always)]
+    pub fn is_written(&self, field: &Field) -> bool {
+        field.in_struct && self.written >> field.index & 1 != 0
+    }
+
+    /// The struct's field, if it holds the value.
+    #[inline(always)]
+    pub fn written_cell(&mut self, field: &Field) -> Option<&mut dyn Cell> {
+        if self.is_written(field) { self.record.as_mut()?.cell(field.index) } else { None }
+    }
+
+    /// The struct's field, which holds the value from now on.
+    #[inline(always)]
+    pub fn cell_to_write(&mut self, info: &MessageInfo, field: &Field) -> Option<&mut dyn Cell> {
+        if self.record.is_none() {
+            self.record = new_record(info.id);
+        }
+        self.written |= 1 << field.index;
+        self.record.as_mut()?.cell(field.index)
+    }
+
+    /// Empties the struct's field, for a value that moves to a slot.
+    #[inline]
+    pub fn unwrite(&mut self, field: &Field) {
+        if let Some(cell) = self.written_cell(field) {
+            cell.reset();
+            self.written &= !(1 << field.index);
+        }
+    }
+
+    /// A singular scalar that has no slot.
+    #[inline(always)]
+    pub fn scalar(&mut self, field: &'static Field) -> Option<Scalar<'_>> {
+        if self.is_written(field) {
+            return self.written_cell(field)?.get();
+        }
+        wire::find(self.bytes(), field).map(|value| Scalar::of(field, value))
+    }
+}

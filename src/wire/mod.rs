@@ -1,0 +1,39 @@
+//! The protobuf wire format, driven by the schema tables. Nothing here knows of Python.
+//!
+//! [`validate`] checks input once and says whether it is *regular*, as XLA's own output is:
+//!
+//! - no known field follows a record with a higher number;
+//! - a singular field, a packed field and a oneof have one record at most;
+//! - repeated numbers are packed.
+//!
+//! [`rewrite`] makes any valid input regular. Everything else takes regular input, so a reader can
+//! stop at the first match, and a sub-message is always one slice.
+
+mod equal;
+mod error;
+mod path;
+mod plan;
+mod read;
+mod rewrite;
+mod validate;
+pub mod write;
+
+pub use equal::{equal, equal_field};
+pub use error::{Cause, WireError};
+pub use path::{Path, Position, abridge};
+pub use plan::{Mark, Plan, Span};
+pub use read::*;
+pub use rewrite::{Rules, rewrite};
+pub use validate::{Validated, validate, validate_within};
+
+pub const VARINT: u8 = 0;
+pub const FIXED64: u8 = 1;
+pub const LEN: u8 = 2;
+pub const GROUP_START: u8 = 3;
+pub const GROUP_END: u8 = 4;
+pub const FIXED32: u8 = 5;
+
+/// Levels of nesting below the outermost message, as in XLA's C++.
+pub const MAX_DEPTH: u8 = 100;
+/// The size of an encoded message: 2 GiB less one byte, as in XLA's C++.
+pub const MAX_SIZE: usize = i32::MAX as usize;

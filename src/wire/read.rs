@@ -1,0 +1,305 @@
+//! Reading validated input. On anything else these stop early; they never panic.
+
+use std::collections::HashMap;
+
+use super::{FIXED32, FIXED64, GROUP_END, GROUP_START, LEN, VARINT};
+use crate::schema::{Coding, Field, Label, MessageInfo};
+
+/// Takes a varint of at most ten bytes from the front of `data`.
+#[inline(always)]
+pub fn take_varint(data: &mut &[u8]) -> Option<u64> {
+    match **data {
+        [low @ ..0x80, ref rest @ ..] => {
+            *data = rest;
+            Some(low.into())
+        }
+        [low, high @ ..0x80, ref rest @ ..] => {
+            *data = rest;
+            Some(u64::from(low & 0x7f) | u64::from(high) << 7)
+        }
+        _ => {
+            let (value, length) = long_varint(data)?;
+            *data = data.get(length..)?;
+            Some(value)
+        }
+    }
+}
+
+#[inline]
+fn long_varint(data: &[u8]) -> Option<(u64, usize)> {
+    let mut value = 0;
+    for (index, &byte) in data.iter().take(10).enumerate() {
+        value |= u64::from(byte & 0x7f) << (7 * index);
+        if byte < 0x80 {
+            return Some((value, index + 1));
+        }
+    }
+    None
+}
+
+#[inline(always)]
+fn take_array<const N: usize>(data: &mut &[u8]) -> Option<[u8; N]> {
+    let (word, rest) = data.split_first_chunk()?;
+    *data = rest;
+    Some(*word)
+}
+
+/// What follows a group whose start tag has been taken.
+#[cold]
+fn after_group(mut data: &[u8]) -> Option<&[u8]> {
+    let mut open = 1;
+    while open > 0 {
+        match take_varint(&mut data)? as u8 & 7 {
+            GROUP_START => open += 1,
+            GROUP_END => open -= 1,
+            wire_type => drop(take_value(&mut data, wire_type)?),
+        }
+    }
+    Some(data)
+}
+
+#[inline(always)]
+fn take_value<'a>(data: &mut &'a [u8], wire_type: u8) -> Option<Value<'a>> {
+    let raw = match wire_type {
+        LEN => {
+            let length = take_varint(data)? as usize;
+            return Some(Value { raw: 0, payload: data.split_off(..length)? });
+        }
+        VARINT => take_varint(data)?,
+        FIXED32 => u32::from_le_bytes(take_array(data)?).into(),
+        FIXED64 => u64::from_le_bytes(take_array(data)?),
+        _ => {
+            *data = after_group(data)?;
+            0
+        }
+    };
+    Some(Value { raw, payload: &[] })
+}
+
+/// A number as the wire has it, or the payload of a string or sub-message. The other part is empty.
+#[derive(Clone, Copy, Default)]
+pub struct Value<'a> {
+    pub raw: u64,
+    pub payload: &'a [u8],
+}
+
+impl<'a> Value<'a> {
+    /// What identifies this as a value of `field`, and orders it as a map key.
+    #[inline]
+    pub fn key(self, field: &Field) -> (i128, &'a [u8]) {
+        (field.kind.integer(field.bits(self.raw)), self.payload)
+    }
+
+    /// Whether a singular field with this value counts as set.
+    #[inline]
+    pub fn sets(self, field: &Field) -> bool {
+        field.label == Label::Optional || !self.payload.is_empty() || field.bits(self.raw) != 0
+    }
+}
+
+/// A tag and its value.
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    pub number: u32,
+    pub wire_type: u8,
+    pub value: Value<'a>,
+    pub whole: &'a [u8],
+}
+
+impl Record<'_> {
+    /// Whether this holds a value of `field`, rather than being an unknown field.
+    #[inline(always)]
+    pub fn belongs_to(&self, field: &Field) -> bool {
+        self.number == field.number
+            && (self.wire_type == field.wire_type || self.wire_type == field.coding.wire_type())
+            && (field.label != Label::Map || is_plain_entry(field, self.value.payload))
+    }
+
+    #[inline]
+    pub fn field(&self, info: &MessageInfo) -> Option<&'static Field> {
+        info.field_numbered(self.number).filter(|field| self.belongs_to(field))
+    }
+}
+
+/// A dict has no room for an entry's unknown fields, so such an entry stays unknown, as in upb.
+fn is_plain_entry(field: &Field, entry: &[u8]) -> bool {
+    field.message().is_some_and(|info| Records(entry).all(|record| record.field(info).is_some()))
+}
+
+/// The records of a message, or of the part of it not yet read.
+#[derive(Clone)]
+pub struct Records<'a>(pub &'a [u8]);
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Record<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Record<'a>> {
+        let start = self.0;
+        if start.is_empty() {
+            return None;
+        }
+        let tag = take_varint(&mut self.0)?;
+        let wire_type = tag as u8 & 7;
+        let value = take_value(&mut self.0, wire_type)?;
+        let whole = start.get(..start.len() - self.0.len())?;
+        Some(Record { number: (tag >> 3) as u32, wire_type, value, whole })
+    }
+}
+
+/// The values in one field's records. A packed field has one, whose payload is the packed data.
+#[derive(Clone)]
+pub struct Values<'a> {
+    records: Records<'a>,
+    field: &'static Field,
+}
+
+impl<'a> Iterator for Values<'a> {
+    type Item = Value<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Value<'a>> {
+        loop {
+            let record = self.records.next()?;
+            if record.number > self.field.number {
+                self.records.0 = &[];
+                return None;
+            }
+            if record.belongs_to(self.field) {
+                return Some(record.value);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub fn values<'a>(message: &'a [u8], field: &'static Field) -> Values<'a> {
+    Values { records: Records(message), field }
+}
+
+/// The value of a singular or packed field.
+#[inline(always)]
+pub fn find<'a>(message: &'a [u8], field: &'static Field) -> Option<Value<'a>> {
+    values(message, field).next()
+}
+
+/// The bits of each number in a packed payload.
+#[inline]
+pub fn unpack(field: &'static Field, mut payload: &[u8]) -> impl Iterator<Item = u64> + Clone {
+    let wire_type = field.coding.wire_type();
+    std::iter::from_fn(move || {
+        if payload.is_empty() {
+            return None;
+        }
+        Some(field.bits(take_value(&mut payload, wire_type)?.raw))
+    })
+}
+
+/// How many numbers a packed payload holds.
+#[inline]
+pub fn packed_count(field: &Field, payload: &[u8]) -> usize {
+    match field.coding {
+        Coding::Fixed32 => payload.len() / 4,
+        Coding::Fixed64 => payload.len() / 8,
+        _ => payload.iter().filter(|&&byte| byte < 0x80).count(),
+    }
+}
+
+/// Each known field that has records, with the slice of the message that spans them.
+pub fn fields<'a>(
+    info: &'static MessageInfo,
+    message: &'a [u8],
+) -> impl Iterator<Item = (&'static Field, &'a [u8])> {
+    let mut records = Records(message);
+    std::iter::from_fn(move || {
+        loop {
+            let start = records.0;
+            let Some(field) = records.next()?.field(info) else { continue };
+            if !field.is_singular() {
+                let mut ahead = records.clone();
+                while ahead.next().is_some_and(|record| record.number == field.number) {
+                    records = ahead.clone();
+                }
+            }
+            return Some((field, start.get(..start.len() - records.0.len())?));
+        }
+    })
+}
+
+/// Like [`fields`], less those whose records only spell out the default.
+pub fn set_fields<'a>(
+    info: &'static MessageInfo,
+    message: &'a [u8],
+) -> impl Iterator<Item = (&'static Field, &'a [u8])> {
+    fields(info, message).filter(|&(field, run)| {
+        let by_value = field.is_singular() || field.is_packed();
+        !by_value || find(run, field).is_some_and(|value| value.sets(field))
+    })
+}
+
+/// The records that belong to no field, as they were written.
+pub fn unknown<'a>(
+    info: &'static MessageInfo,
+    message: &'a [u8],
+) -> impl Iterator<Item = &'a [u8]> {
+    Records(message).filter(|record| record.field(info).is_none()).map(|record| record.whole)
+}
+
+/// Whether a message has unknown fields at any depth.
+pub fn has_unknown(info: &'static MessageInfo, message: &[u8]) -> bool {
+    Records(message).any(|record| match record.field(info) {
+        Some(field) => {
+            field.message().is_some_and(|child| has_unknown(child, record.value.payload))
+        }
+        None => true,
+    })
+}
+
+/// A map's key and value.
+pub type Entry<'a> = (Value<'a>, Value<'a>);
+
+#[inline]
+pub fn split_entry(entry: &[u8]) -> Entry<'_> {
+    let (mut key, mut value) = Entry::default();
+    for record in Records(entry) {
+        *(if record.number == 1 { &mut key } else { &mut value }) = record.value;
+    }
+    (key, value)
+}
+
+/// A map's entries as written, so a key may occur again; the last value counts.
+#[inline]
+pub fn entries<'a>(message: &'a [u8], map: &'static Field) -> impl Iterator<Item = Entry<'a>> {
+    values(message, map).map(|entry| split_entry(entry.payload))
+}
+
+/// A map's entries as a dict holds them: each key once, where it first occurs.
+pub fn distinct_entries<'a>(message: &'a [u8], map: &'static Field) -> Vec<Entry<'a>> {
+    let mut distinct = Vec::new();
+    let Some((key, _)) = map.entry() else { return distinct };
+    let mut places = HashMap::new();
+    for entry in entries(message, map) {
+        let place = *places.entry(entry.0.key(key)).or_insert(distinct.len());
+        match distinct.get_mut(place) {
+            Some(earlier) => *earlier = entry,
+            None => distinct.push(entry),
+        }
+    }
+    distinct
+}
+
+/// A map's entries with each key once, ascending.
+pub fn sorted_entries<'a>(message: &'a [u8], map: &'static Field) -> Vec<Entry<'a>> {
+    let mut sorted: Vec<_> = entries(message, map).collect();
+    if let Some((key, _)) = map.entry() {
+        keep_last_by_key(&mut sorted, |entry| entry.0.key(key));
+    }
+    sorted
+}
+
+/// Sorts by key, and of equal keys keeps the last.
+pub(super) fn keep_last_by_key<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
+    items.reverse();
+    items.sort_by_key(&key);
+    items.dedup_by_key(|item| key(item));
+}

@@ -1,0 +1,160 @@
+//! The declarations that drive the wire code and the Python binding.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use anyhow::Result;
+use prost_reflect::{EnumDescriptor, FieldDescriptor, Kind, MessageDescriptor};
+
+use crate::model::{Schema, WELL_KNOWN, held_in_struct, real_oneof};
+use crate::names::{python_attribute, python_members, python_module, rust_snake, rust_type};
+use crate::{Files, NOTICE};
+
+pub fn generate(schema: &Schema) -> Result<Files> {
+    Ok(Files::from([
+        ("src/schema/tables.rs".into(), tables(schema)?),
+        ("src/python/record_types.rs".into(), record_types(schema)?),
+        ("src/interop/pyo3_types.rs".into(), pyo3_types(schema)?),
+    ]))
+}
+
+fn tables(schema: &Schema) -> Result<String> {
+    let mut out = format!("// {NOTICE}\nuse super::{{Coding::*, Kind::*, Label::*, *}};\n\n");
+    writeln!(out, "pub const MESSAGE_COUNT: usize = {};", schema.messages.len())?;
+    writeln!(out, "pub const ENUM_COUNT: usize = {};\n", schema.enums.len())?;
+    writeln!(out, "pub static MESSAGES: [MessageInfo; MESSAGE_COUNT] = [")?;
+    for (id, message) in schema.messages.iter().enumerate() {
+        let (name, package) = (message.full_name(), message.package_name());
+        writeln!(out, "    message!({id}, {name:?}, {package:?}, {}, [", message.is_map_entry())?;
+        for (index, field) in message.fields().enumerate() {
+            writeln!(out, "        {},", declare_field(schema, index, &field))?;
+        }
+        writeln!(out, "    ]),")?;
+    }
+    writeln!(out, "];\n\npub static ENUMS: [EnumInfo; ENUM_COUNT] = [")?;
+    for item in &schema.enums {
+        declare_enum(schema, item, &mut out)?;
+    }
+    writeln!(out, "];")?;
+
+    let packages: BTreeSet<_> = schema.pool.files().map(|f| f.package_name().to_owned()).collect();
+    let modules = packages.iter().map(|package| (package, python_module(package)));
+    declare_pairs("PYTHON_MODULES", modules, &mut out)?;
+    declare_pairs("TYPE_ALIASES", schema.aliases.types.clone().into_iter(), &mut out)?;
+    declare_pairs("DESCRIPTIONS", schema.descriptions.clone().into_iter(), &mut out)?;
+    Ok(out)
+}
+
+fn declare_pairs(
+    name: &str,
+    pairs: impl Iterator<Item = (impl AsRef<str>, String)>,
+    out: &mut String,
+) -> Result<()> {
+    writeln!(out, "\npub static {name}: &[(&str, &str)] = &[")?;
+    for (key, value) in pairs {
+        writeln!(out, "    ({:?}, {value:?}),", key.as_ref())?;
+    }
+    Ok(writeln!(out, "];")?)
+}
+
+fn declare_field(schema: &Schema, index: usize, field: &FieldDescriptor) -> String {
+    let kind = match field.kind() {
+        Kind::Int32 => "I32, Varint",
+        Kind::Int64 => "I64, Varint",
+        Kind::Uint32 => "U32, Varint",
+        Kind::Uint64 => "U64, Varint",
+        Kind::Sint32 => "I32, Zigzag",
+        Kind::Sint64 => "I64, Zigzag",
+        Kind::Fixed32 => "U32, Fixed32",
+        Kind::Fixed64 => "U64, Fixed64",
+        Kind::Sfixed32 => "I32, Fixed32",
+        Kind::Sfixed64 => "I64, Fixed64",
+        Kind::Bool => "Bool, Varint",
+        Kind::Float => "F32, Fixed32",
+        Kind::Double => "F64, Fixed64",
+        Kind::String => "Text, Delimited",
+        Kind::Bytes => "Bytes, Delimited",
+        Kind::Enum(item) => &format!("Enum({}), Varint", schema.enum_id(&item)),
+        Kind::Message(item) => &format!("Message({}), Delimited", schema.message_id(&item)),
+    };
+    let label = match () {
+        () if field.is_map() => "Map",
+        () if field.is_list() => "Repeated",
+        () if field.supports_presence() => "Optional",
+        () => "Implicit",
+    };
+    let (number, name, json) = (field.number(), field.name(), field.json_name());
+    let mut out = format!("Field::new({index}, {number}, {name:?}, {json:?}, {kind}, {label})");
+    if let Some(oneof) = real_oneof(field) {
+        let position = field.field_descriptor_proto().oneof_index();
+        out += &format!(".in_oneof({position}, {oneof:?})");
+    }
+    if held_in_struct(field) {
+        out += ".in_struct()";
+    }
+    if python_attribute(name) != name {
+        out += &format!(".with_attribute({:?})", python_attribute(name));
+    }
+    if let former @ [_, ..] = &schema.former_field_names(field)[..] {
+        out += &format!(".formerly(&{former:?})");
+    }
+    out
+}
+
+fn declare_enum(schema: &Schema, item: &EnumDescriptor, out: &mut String) -> Result<()> {
+    let (name, package) = (item.full_name(), item.package_name());
+    writeln!(out, "    EnumInfo {{ name: {name:?}, package: {package:?}, values: &[")?;
+    for value in item.values() {
+        let former = schema.former_value_names(&value).iter().map(String::as_str);
+        let names: Vec<_> = [value.name()].into_iter().chain(former).collect();
+        let members: Vec<_> = names.iter().flat_map(|n| python_members(item.name(), n)).collect();
+        let number = value.number();
+        writeln!(out, "        EnumValue::new({number}, &{names:?}, &{members:?}),")?;
+    }
+    Ok(writeln!(out, "    ] }},")?)
+}
+
+/// Whether prost's derived encoder is right for all that a Python message holds in this struct.
+fn derived_encoder_fits(message: &MessageDescriptor) -> bool {
+    // It omits -0.0, and is slow to pass over sub-messages, which are never held there.
+    let fits = |f: FieldDescriptor| {
+        held_in_struct(&f) && (f.is_list() || !matches!(f.kind(), Kind::Float | Kind::Double))
+    };
+    message.fields().all(fits)
+}
+
+fn record_types(schema: &Schema) -> Result<String> {
+    let mut out = format!(
+        "// {NOTICE}\nuse super::record::*;\nuse crate::messages::*;\n\n\
+         pub fn new_record(message: u16) -> Option<Box<dyn Record>> {{\n    Some(match message {{\n"
+    );
+    let mut cells = String::new();
+    for (id, message) in schema.messages.iter().enumerate() {
+        let held = message.fields().enumerate().filter(|(_, field)| held_in_struct(field));
+        let held: Vec<_> = held
+            .map(|(index, f)| format!("{index} => {}", rust_snake(schema.first_field_name(&f))))
+            .collect();
+        if !held.is_empty() {
+            let path = rust_type(message.full_name());
+            let encoder = if derived_encoder_fits(message) { "derived" } else { "by_field" };
+            writeln!(out, "        {id} => Box::<{path}>::default(),")?;
+            writeln!(cells, "record!({path}, {encoder}, {});", held.join(", "))?;
+        }
+    }
+    Ok(format!("{out}        _ => return None,\n    }})\n}}\n\n{cells}"))
+}
+
+fn pyo3_types(schema: &Schema) -> Result<String> {
+    let mut out = format!("// {NOTICE}\nuse super::pyo3::*;\nuse crate::messages::*;\n\n");
+    for message in &schema.messages {
+        if !message.is_map_entry() && message.package_name() != WELL_KNOWN {
+            writeln!(out, "python_message!({});", rust_type(message.full_name()))?;
+        }
+    }
+    for item in schema.enums.iter().filter(|item| item.package_name() != WELL_KNOWN) {
+        let module = python_module(item.package_name());
+        let inner = &item.full_name()[item.package_name().len() + 1..];
+        writeln!(out, "python_enum!({}, {module:?}, {inner:?});", rust_type(item.full_name()))?;
+    }
+    Ok(out)
+}
