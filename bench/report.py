@@ -2,11 +2,13 @@
 
 import os
 import platform
+import tomllib
 from importlib.metadata import version
 from pathlib import Path
 
 import psutil
 
+from bench import ROOT
 from bench.run import Run
 from bench.tables import Table, megabytes
 
@@ -15,9 +17,8 @@ PACKAGES = ["protobuf", "protobuf-py", "numpy"]
 
 def describe(run: Run, module_name: str) -> str:
     """The machine, the versions, the input and the method."""
-    import xla_prost
-
-    versions = [f"xla_prost {xla_prost.__version__}"]
+    crate = tomllib.loads((ROOT / "Cargo.toml").read_text(encoding="utf-8"))["package"]
+    versions = [f"xla_prost {crate['version']}"]
     versions += [f"{package} {version(package)}" for package in PACKAGES]
     effort = run.effort
     return (
