@@ -108,7 +108,7 @@ def assert_same_values(ours, theirs, path=""):
 
 
 def _assert_same_value(found, expected, field, where):
-    complaint = f"{where}: {type(found).__name__} where Google reads {type(expected).__name__}"
+    complaint = f"{where} reads as {type(found).__name__}"
     if field.message_type is not None:
         assert found is not None, complaint
         assert_same_values(found, expected, where)
