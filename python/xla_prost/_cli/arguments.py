@@ -1,0 +1,82 @@
+"""What the parsers of all subcommands share."""
+
+import argparse
+import difflib
+import textwrap
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeAlias
+
+from xla_prost import Message, message_type
+from xla_prost._cli import terminal
+from xla_prost._schema import message_names
+
+Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *, examples: str, **options: Any) -> None:
+        super().__init__(
+            epilog="examples:\n" + textwrap.indent(examples.strip(), "  "),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            # An abbreviation would stop working when another option is added.
+            allow_abbrev=False,
+            **options,
+        )
+        self.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+
+    def error(self, message: str) -> NoReturn:
+        terminal.error(f"{message} (see {self.prog} --help)")
+        self.exit(terminal.FAILED)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # Slow to import, and only needed here.
+
+        terminal.line(f"xla-prost {version('xla-prost')}")
+        parser.exit()
+
+
+def add_command(
+    commands: Commands,
+    name: str,
+    run: Callable[[argparse.Namespace], int],
+    *,
+    brief: str,
+    description: str,
+    examples: str,
+) -> Parser:
+    parser = commands.add_parser(
+        name, help=brief, description=description.strip(), examples=examples
+    )
+    parser.add_argument(
+        "--type",
+        type=_message_class,
+        help="the message type, such as xla.HloProto or just HloProto, for a file whose name "
+        "does not give it",
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def _message_class(name: str) -> type[Message]:
+    names = message_names()
+    exact = [full for full in (name, f"xla.{name}") if full in names]
+    found = exact[:1] or [full for full in names if full.endswith(f".{name}")]
+    if len(found) == 1:
+        return message_type(found[0])
+    if found:
+        raise argparse.ArgumentTypeError(f"{name} could be any of {', '.join(found)}")
+    hint = suggestion(name if "." in name else f"xla.{name}", names)
+    raise argparse.ArgumentTypeError(f"there is no message type {name}{hint}")
+
+
+def suggestion(wrong: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(wrong, known, n=1)
+    return f"; did you mean {close[0]}?" if close else ""

@@ -1,0 +1,40 @@
+"""`xla-prost check`."""
+
+import argparse
+
+from xla_prost import hlo
+from xla_prost._cli import terminal
+from xla_prost._cli.arguments import Commands, add_command
+from xla_prost._cli.opening import open_module
+
+_DESCRIPTION = """
+List what is wrong with a module before XLA aborts on it: duplicate or dangling
+ids, a missing root or entry, and replication flags or prefetches that do not fit
+their parameter. The exit status is 1 if there are problems.
+"""
+_EXAMPLES = """
+xla-prost check edited.hlo.pb
+xla-prost check model.bin --type HloModuleProto
+"""
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "check",
+        run,
+        brief="list the problems in a module",
+        description=_DESCRIPTION,
+        examples=_EXAMPLES,
+    )
+    parser.add_argument("file", metavar="FILE", help="a module, an HloProto or a snapshot")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    _, module = open_module(arguments.file, arguments.type)
+    problems = hlo.check(module)
+    for problem in problems:
+        terminal.line(str(problem))
+    if not problems:
+        terminal.line(f"{arguments.file}: no problems found")
+    return 1 if problems else 0

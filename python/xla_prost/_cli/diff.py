@@ -1,0 +1,70 @@
+"""`xla-prost diff`."""
+
+import argparse
+
+from xla_prost import message_type
+from xla_prost._cli import terminal
+from xla_prost._cli.arguments import Commands, add_command, suggestion
+from xla_prost._cli.changes import Comparison
+from xla_prost._cli.opening import open_message
+from xla_prost._files.holders import module_in
+from xla_prost._schema import fields, message_names
+
+_DESCRIPTION = """
+List the fields that differ, by path: ~ changed, - only in A, + only in B.
+Computations and instructions are matched by name. The exit status is 1 if the
+files differ. Files that hold a module in different ways, such as a snapshot and
+an HloProto, have their modules compared.
+"""
+_EXAMPLES = """
+xla-prost diff before.hlo.pb after.hlo.pb
+xla-prost diff before.hlo.pb after.hlo.pb --ignore metadata --ignore id
+xla-prost diff run1/compile_options.pb run2/compile_options.textproto
+"""
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "diff",
+        run,
+        brief="list the fields that differ between two files",
+        description=_DESCRIPTION,
+        examples=_EXAMPLES,
+    )
+    parser.add_argument("old", metavar="A", help="the first file")
+    parser.add_argument("new", metavar="B", help="the second file")
+    parser.add_argument(
+        "--ignore",
+        metavar="FIELD",
+        type=_field_name,
+        action="append",
+        default=[],
+        help="pass over fields of this name, at any depth; may be repeated",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    old = open_message(arguments.old, arguments.type)
+    new = open_message(arguments.new, arguments.type)
+    if type(old) is not type(new):
+        types = f"{arguments.old} is {old.full_name()} and {arguments.new} is {new.full_name()}"
+        old_module, new_module = module_in(old), module_in(new)
+        if old_module is None or new_module is None:
+            raise ValueError(f"{types}, so they cannot be compared")
+        terminal.warning(f"{types}, so only their modules are compared")
+        old, new = old_module, new_module
+    status = 0
+    for change in Comparison(frozenset(arguments.ignore)).messages("", old, new):
+        terminal.line(change)
+        status = 1
+    return status
+
+
+def _field_name(name: str) -> str:
+    known = {field.name for full in message_names() for field in fields(message_type(full))}
+    if name not in known:
+        raise argparse.ArgumentTypeError(
+            f"no message has a field {name}{suggestion(name, sorted(known))}"
+        )
+    return name

@@ -1,0 +1,175 @@
+"""What `summary` says about a module, as the values that its JSON holds."""
+
+import collections
+import heapq
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from xla_prost import (
+    BufferAllocationProto,
+    BufferAssignmentProto,
+    HloComputationProto,
+    HloInstructionProto,
+    HloModuleProto,
+    HloProto,
+    HloSnapshot,
+    Message,
+    ShapeProto,
+    hlo,
+)
+from xla_prost._cli.opening import open_module
+from xla_prost._files.elements import element_bits
+
+Facts = dict[str, Any]
+
+# Their results are other instructions' buffers.
+_OWN_NO_BUFFER = {"tuple", "get-tuple-element", "bitcast", "while", "call", "conditional"}
+
+
+def overview(path: str, cls: type[Message] | None) -> Facts:
+    """A folder's row."""
+    return _overview(path, *open_module(path, cls))
+
+
+def details(path: str, cls: type[Message] | None, top: int | None) -> Facts:
+    """The overview and all else. `top` bounds the lists of the largest."""
+    holder, module = open_module(path, cls)
+    instructions = hlo.instructions(module)
+    try:
+        entry = hlo.entry_computation(module)
+    except ValueError as error:
+        warnings.warn(f"{path}: {error}", stacklevel=1)
+        entry = HloComputationProto()
+    assignment = _assignment(holder)
+    return _overview(path, holder, module) | {
+        "entry": entry.name or None,
+        "opcodes": dict(collections.Counter(i.opcode for i in instructions).most_common()),
+        "parameters": _parameters(entry),
+        "frontend_attributes": _attributes(module, instructions),
+        "prefetches": [
+            {"parameter": p.parameter, "index": p.index, "offset": p.offset}
+            for p in module.cross_program_prefetches
+        ],
+        "largest_constants": _largest([i for i in instructions if i.opcode == "constant"], top),
+        "largest_buffers": (
+            _largest_allocations(assignment, top)
+            if assignment
+            else _largest(list(_buffer_owners(module, instructions)), top)
+        ),
+    }
+
+
+def _overview(path: str, holder: Message, module: HloModuleProto) -> Facts:
+    assignment = _assignment(holder)
+    return {
+        "path": path,
+        "type": holder.full_name(),
+        "name": module.name,
+        "computations": len(module.computations),
+        "instructions": sum(len(c.instructions) for c in module.computations),
+        "loops": [
+            {"name": i.name, "computation": c.name, "trip_count": _trip_count(path, i, module)}
+            for c in module.computations
+            for i in c.instructions
+            if i.opcode == "while"
+        ],
+        "buffer_bytes": sum(a.size for a in assignment.buffer_allocations) if assignment else None,
+    }
+
+
+def _assignment(holder: Message) -> BufferAssignmentProto | None:
+    proto = holder.hlo if isinstance(holder, HloSnapshot) else holder
+    assignment = proto.buffer_assignment if isinstance(proto, HloProto) else None
+    return assignment if assignment and assignment.buffer_allocations else None
+
+
+def _trip_count(path: str, loop: HloInstructionProto, module: HloModuleProto) -> int | None:
+    try:
+        return hlo.trip_count(loop, module)
+    except ValueError as error:
+        warnings.warn(f"{path}: cannot read the trip count of {loop.name}: {error}", stacklevel=1)
+        return None
+
+
+def _parameters(entry: HloComputationProto) -> list[Facts]:
+    parameters = [i for i in entry.instructions if i.opcode == "parameter"]
+    return [
+        {
+            "number": parameter.parameter_number,
+            "name": parameter.name,
+            "shape": hlo.format_shape(parameter.shape),
+            "replicated": _replicated(parameter),
+        }
+        for parameter in sorted(parameters, key=lambda i: i.parameter_number)
+    ]
+
+
+def _replicated(parameter: HloInstructionProto) -> list[bool]:
+    """A flag for each leaf. No flags mean that no leaf is replicated."""
+    replication = parameter.parameter_replication
+    flags = replication.replicated_at_leaf_buffers if replication else []
+    return flags or [False] * len(hlo.leaf_shapes(parameter.shape))
+
+
+def _attributes(module: HloModuleProto, instructions: list[HloInstructionProto]) -> list[Facts]:
+    on_module = module.frontend_attributes.map.items() if module.frontend_attributes else ()
+    names: dict[tuple[str, str], list[str]] = {pair: [] for pair in on_module}
+    for instruction in instructions:
+        if attributes := instruction.frontend_attributes:
+            for pair in attributes.map.items():
+                names.setdefault(pair, []).append(instruction.name)
+    return [
+        {"key": key, "value": value, "on_module": (key, value) in on_module, "instructions": found}
+        for (key, value), found in sorted(names.items())
+    ]
+
+
+def _byte_size(shape: ShapeProto | None) -> int:
+    """Without the padding that tiles add."""
+    total = 0
+    for leaf in hlo.leaf_shapes(shape):
+        packed_bits = leaf.layout.element_size_in_bits if leaf.layout else 0
+        bits = packed_bits or 8 * math.ceil((element_bits(leaf.element_type) or 0) / 8)
+        # An unbounded dynamic dimension is negative, and has no size to count.
+        total += (math.prod(max(size, 0) for size in leaf.dimensions) * bits + 7) // 8
+    return total
+
+
+def _largest(instructions: list[HloInstructionProto], top: int | None) -> list[Facts]:
+    sized = [(_byte_size(i.shape), i) for i in instructions]
+    return [
+        {"bytes": size, "name": i.name, "holds": hlo.format_shape(i.shape)}
+        for size, i in heapq.nlargest(top or len(sized), sized, key=lambda pair: pair[0])
+    ]
+
+
+def _buffer_owners(
+    module: HloModuleProto, instructions: list[HloInstructionProto]
+) -> Iterator[HloInstructionProto]:
+    fused = {id_ for i in instructions if i.opcode == "fusion" for id_ in i.called_computation_ids}
+    for computation in module.computations:
+        if computation.id not in fused:
+            is_entry = computation.id == module.entry_computation_id
+            for i in computation.instructions:
+                if i.opcode not in _OWN_NO_BUFFER and (is_entry or i.opcode != "parameter"):
+                    yield i
+
+
+def _largest_allocations(assignment: BufferAssignmentProto, top: int | None) -> list[Facts]:
+    allocations = assignment.buffer_allocations
+    return [
+        {"bytes": a.size, "name": f"allocation {a.index}", "holds": _purpose(a)}
+        for a in heapq.nlargest(top or len(allocations), allocations, key=lambda a: a.size)
+    ]
+
+
+def _purpose(allocation: BufferAllocationProto) -> str:
+    if allocation.is_entry_computation_parameter:
+        return f"parameter {allocation.parameter_number}"
+    if allocation.is_constant:
+        return "constant"
+    if allocation.maybe_live_out:
+        return "output"
+    return "thread-local values" if allocation.is_thread_local else "temporary values"

@@ -1,0 +1,119 @@
+"""Paths to a value in a message, such as `computations["main"].instructions[3].shape`."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from xla_prost import Message
+from xla_prost._cli.arguments import suggestion
+from xla_prost._schema import Field, fields
+
+_STEP = re.compile(
+    r"""(?:^|\.)(?P<field>[A-Za-z_]\w*)
+      | \.(?P<position>-?[0-9]+)
+      | \[(?: (?P<quoted>"(?:[^"\\]|\\.)*") | '(?P<single>[^']*)' | (?P<bare>[^]"']+) )\]""",
+    re.VERBOSE,
+)
+
+
+class Place(NamedTuple):
+    """A field of `owner` or, if `keys` holds its index or key, one element of that field."""
+
+    owner: Message
+    field: Field
+    keys: tuple[Any, ...] = ()
+
+    @property
+    def value(self) -> Any:
+        whole = getattr(self.owner, self.field.name)
+        return whole[self.keys[0]] if self.keys else whole
+
+    @property
+    def is_collection(self) -> bool:
+        return self.field.label in ("repeated", "map") and not self.keys
+
+
+def subscript(key: object) -> str:
+    """The step that `find` reads back as this index, key or name."""
+    return f"[{json.dumps(key, ensure_ascii=False)}]"
+
+
+def field_named(cls: type[Message], name: str) -> Field | None:
+    """By its proto name or its JSON one."""
+    folded = name.replace("_", "").lower()
+    alike = [field for field in fields(cls) if field.name.replace("_", "").lower() == folded]
+    return next((field for field in alike if field.name == name), alike[0] if alike else None)
+
+
+def find(message: Message, path: str) -> Place:
+    place = None
+    for step in _steps(path):
+        so_far = path[: step.start()] or type(message).__name__
+        if step["field"]:
+            owner = _message_at(place, so_far) if place else message
+            place = Place(owner, _field(owner, step["field"]))
+        elif place and place.is_collection:
+            place = place._replace(keys=(_key(place, step, so_far),))
+        else:
+            raise ValueError(f"{so_far} is not a list or a map, so it has no {step[0]}")
+    assert place is not None
+    return place
+
+
+def _steps(path: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while True:
+        step = _STEP.match(path, position)
+        if step is None:
+            raise ValueError(
+                f"cannot read the field path at {path[position:]!r}; "
+                "a path looks like computations[0].instructions[add.1].shape"
+            )
+        yield step
+        position = step.end()
+        if position == len(path):
+            return
+
+
+def _message_at(place: Place, so_far: str) -> Message:
+    value = place.value
+    if isinstance(value, Message):
+        return value
+    if place.is_collection:
+        raise ValueError(f"{so_far} has {len(value):,} elements; pick one with [...]")
+    raise ValueError(f"{so_far} " + ("is not set" if value is None else "has no fields"))
+
+
+def _field(owner: Message, name: str) -> Field:
+    if field := field_named(type(owner), name):
+        return field
+    hint = suggestion(name, [field.name for field in fields(type(owner))])
+    set_names = ", ".join(name for name, _ in owner.list_fields()) or "none"
+    raise ValueError(
+        f"{type(owner).__name__} has no field {name}" + (hint or f"; its set fields: {set_names}")
+    )
+
+
+def _key(place: Place, step: re.Match[str], so_far: str) -> Any:
+    unquoted = step["position"] or step["bare"]
+    try:
+        text = unquoted or (json.loads(step["quoted"]) if step["quoted"] else step["single"])
+    except ValueError as error:
+        raise ValueError(f"cannot read the field path at {step[0]!r}: {error}") from None
+    elements = place.value
+    if place.field.label == "map":
+        keys = {key if isinstance(key, str) else json.dumps(key): key for key in elements}
+        if text not in keys:
+            raise ValueError(f"{so_far} has no key {text}{suggestion(text, list(keys))}")
+        return keys[text]
+    if unquoted and re.fullmatch(r"-?[0-9]+", text):
+        if not -len(elements) <= int(text) < len(elements):
+            raise ValueError(f"{so_far} has {len(elements):,} elements, so it has no [{text}]")
+        return int(text)
+    names = [getattr(e, "name", "") if isinstance(e, Message) else "" for e in elements]
+    if not text or text not in names:
+        raise ValueError(f"{so_far} has nothing named {text}{suggestion(text, names)}")
+    if names.count(text) > 1:
+        raise ValueError(f"{so_far} has {names.count(text)} elements named {text}; use an index")
+    return names.index(text)

@@ -1,0 +1,65 @@
+"""Picking the subcommand, and turning whatever ends it into an exit status."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from xla_prost._cli import check, convert, diff, show, summary, terminal
+from xla_prost._cli.arguments import Parser
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141  # What a shell reports for a program that SIGPIPE ended.
+
+_EXAMPLES = """
+xla-prost summary dump/
+xla-prost show dump/module_0000.jit_f/compile_options.pb executable_build_options
+xla-prost convert model.hlo.pb model.hlo.json
+xla-prost diff before.hlo.pb after.hlo.pb
+xla-prost check edited.hlo.pb
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command. The status is 0, 1 for differences or problems, or 2 for an error."""
+    terminal.use_utf8()
+    try:
+        try:
+            return _run(argv)
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        _abandon_output()
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except terminal.EXPECTED_ERRORS as error:
+        terminal.error(terminal.describe(error))
+        if isinstance(error, OSError) and error.filename is None:
+            _abandon_output()
+        return terminal.FAILED
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    parser = Parser(
+        prog="xla-prost",
+        description="Read, convert, compare and check the protobuf files that XLA writes.",
+        examples=_EXAMPLES,
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in (summary, show, convert, diff, check):
+        command.add_to(commands)
+    arguments = parser.parse_args(argv)
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = lambda message, *_, **__: terminal.warning(str(message))
+        status: int = arguments.run(arguments)
+    return status
+
+
+def _abandon_output() -> None:
+    """Python flushes once more as it exits, and would report the same failure again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,103 @@
+"""`xla-prost show`."""
+
+import argparse
+import json
+import re
+from typing import Any
+
+from xla_prost import Message
+from xla_prost._cli import terminal
+from xla_prost._cli.arguments import Commands, add_command
+from xla_prost._cli.field_paths import Place, field_named, find
+from xla_prost._cli.opening import open_message
+from xla_prost._files.holders import module_in
+
+_DESCRIPTION = """
+Print a file's message, or one part of it, as text format or JSON.
+
+In FIELD.PATH, [...] holds an index, a map's key, or the name of a computation or
+an instruction. In a file that holds a module, the path may start at the module.
+"""
+_EXAMPLES = """
+xla-prost show model.hlo.pb
+xla-prost show model.hlo.pb 'computations[-1].instructions[while.25]' --json
+xla-prost show compile_options.pb executable_build_options.num_replicas
+xla-prost show options.bin --type CompileOptionsProto
+"""
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "show",
+        run,
+        brief="print a file, or one field, as text format or JSON",
+        description=_DESCRIPTION,
+        examples=_EXAMPLES,
+    )
+    parser.add_argument("file", metavar="FILE", help="the file to read")
+    parser.add_argument("path", metavar="FIELD.PATH", nargs="?", help="the part to print")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    message = open_message(arguments.file, arguments.type)
+    if not arguments.path:
+        _print_message(message, arguments.json)
+        return 0
+    place = find(_start(message, arguments.path), arguments.path)
+    if isinstance(place.value, Message):
+        _print_message(place.value, arguments.json)
+    elif arguments.json:
+        terminal.document(json.dumps(_json_value(place), indent=2, ensure_ascii=False))
+    elif place.value is None:
+        terminal.warning(f"{arguments.path} is not set")
+    elif place.is_collection:
+        terminal.document(_alone(place).to_text())
+    elif isinstance(place.value, bytes):
+        terminal.line(place.value.decode(errors="backslashreplace"))
+    else:
+        value = _json_value(place)
+        terminal.line(value if isinstance(value, str) else json.dumps(value))
+    return 0
+
+
+def _start(message: Message, path: str) -> Message:
+    """The module, for a path that starts with one of its fields and none of the file's own."""
+    first = re.split(r"[.\[]", path.removeprefix("."))[0]
+    module = module_in(message)
+    if module and field_named(type(module), first) and not field_named(type(message), first):
+        return module
+    return message
+
+
+def _print_message(message: Message, as_json: bool) -> None:
+    terminal.document(message.to_json(indent=2) if as_json else message.to_text())
+
+
+def _alone(place: Place) -> Message:
+    """A message that holds only the value, so that the library's own printers can spell it."""
+    value = place.value
+    if place.keys:
+        value = {place.keys[0]: value} if place.field.label == "map" else [value]
+    return type(place.owner)(**{place.field.name: value})
+
+
+def _json_value(place: Place) -> Any:
+    spelt: Any = _alone(place).to_dict().get(place.field.name)
+    if place.keys:
+        [element] = spelt.values() if isinstance(spelt, dict) else spelt
+        return element
+    return _json_default(place) if spelt is None else spelt
+
+
+def _json_default(place: Place) -> Any:
+    """The spelling of a value that JSON leaves out: unset, empty or zero."""
+    value, kind = place.value, place.field.kind
+    if value is None or place.is_collection:
+        return value
+    if kind == "enum":
+        return value.as_str_name()
+    if kind == "bytes":
+        return ""
+    return str(value) if kind in ("int64", "uint64") else value

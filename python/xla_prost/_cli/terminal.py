@@ -1,0 +1,86 @@
+"""All output. Strings from files pass through here, so that they cannot drive a terminal."""
+
+import io
+import re
+import sys
+from collections.abc import Iterator, Sequence
+
+FAILED = 2
+EXPECTED_ERRORS = (OSError, ValueError, MemoryError)
+
+# DEL, the C1 controls, the line separators and the marks that reorder text.
+_BEYOND_C0 = r"\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
+_UNSAFE_IN_LINE = re.compile(rf"[\x00-\x1f{_BEYOND_C0}]")
+_UNSAFE_IN_DOCUMENT = re.compile(rf"[{_BEYOND_C0}]")
+# One very long name should not push a whole column off the screen.
+_WIDEST_COLUMN = 100
+
+
+def use_utf8() -> None:
+    """JSON and text format are UTF-8 whatever the locale, as when piped on Windows."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def escape(text: str) -> str:
+    return _UNSAFE_IN_LINE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def line(text: str = "") -> None:
+    print(escape(text))
+
+
+def document(text: str) -> None:
+    """Print JSON or text format. Both have escaped C0 already, and both read \\uXXXX."""
+    safe = _UNSAFE_IN_DOCUMENT.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    if safe:
+        print(safe.removesuffix("\n"))
+
+
+def columns(rows: Sequence[Sequence[str | int]]) -> Iterator[str]:
+    """The rows, aligned: columns that hold numbers to the right and the rest to the left."""
+    cells = [[escape(c) if isinstance(c, str) else f"{c:,}" for c in row] for row in rows]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
+    numeric = [any(isinstance(c, int) for c in column) for column in zip(*rows, strict=True)]
+    for row in cells:
+        yield "  ".join(
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(row, widths, numeric, strict=True)
+        ).rstrip()
+
+
+def clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else text[:width] + "..."
+
+
+def some(items: Sequence[str | int], most: int) -> str:
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+def error(text: str) -> None:
+    print(f"xla-prost: error: {escape(text)}", file=sys.stderr)
+
+
+def warning(text: str) -> None:
+    print(f"xla-prost: warning: {escape(text)}", file=sys.stderr)
+
+
+def progress(done: int, total: int) -> None:
+    """Rewrite one line of a terminal, and clear it at the end. Pipes and files get nothing."""
+    if sys.stderr.isatty():
+        text = f"reading {done:,} of {total:,} files" if done < total else ""
+        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
