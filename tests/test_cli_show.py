@@ -74,6 +74,10 @@ def test_a_snapshot_shows_its_own_fields_and_its_modules():
     assert show(SNAPSHOT, "name") == "jit_loops\n"
 
 
+def test_an_option_may_come_between_the_paths():
+    assert show(OPTIMISED, "--json", "name") == show("--json", "--", OPTIMISED, "name")
+
+
 def test_an_unset_field():
     assert command("show", OPTIMISED, f"{LOOP}.literal") == (
         0,

@@ -100,7 +100,7 @@ def test_a_dump_loads_by_its_name_as_google_reads_it(path):
     ],
 )
 def test_other_names_that_give_the_type(tmp_path, name, full_name):
-    (tmp_path / name).touch()
+    (tmp_path / name).write_text("# No fields.\n")
     assert load(tmp_path / name).full_name() == full_name
 
 
@@ -147,6 +147,11 @@ def test_load_given_bytes_says_what_to_use():
 def test_a_missing_file(tmp_path, read):
     with pytest.raises(FileNotFoundError, match=r"absent\.pb"):
         read(tmp_path / "absent.pb")
+
+
+def test_empty_debug_options_mean_that_no_flag_differs(tmp_path):
+    (tmp_path / "m.debug_options").touch()
+    assert load(tmp_path / "m.debug_options") == DebugOptions()
 
 
 def test_an_empty_file_is_the_default_of_a_type_that_is_no_module(tmp_path):

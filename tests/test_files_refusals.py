@@ -83,6 +83,13 @@ def test_compile_options_whose_numbers_all_fit_a_module():
         load_module(bytes(CompileOptionsProto(executable_build_options=build)))
 
 
+@pytest.mark.parametrize("name", ["topology.textproto", "compile_options.pb", "debug_options.json"])
+def test_what_a_failed_write_leaves(tmp_path, name):
+    (tmp_path / name).touch()
+    with pytest.raises(DecodeError, match="the file is empty"):
+        load(tmp_path / name)
+
+
 def test_options_in_text_given_as_a_module():
     with pytest.raises(DecodeError, match=r"xla\.DebugOptions, which holds no HLO module"):
         load_module(DEBUG_OPTIONS)
@@ -151,6 +158,12 @@ def test_files_with_no_module_in_them(tmp_path, data):
         for wanted in (HloProto, HloModuleProto):
             with pytest.raises(DecodeError):
                 load(tmp_path / name, wanted)
+
+
+@pytest.mark.parametrize("line", [b" \n", b"#\n", b"\x08\x01"])
+def test_repetitive_junk_is_not_named_as_a_dump(line):
+    with pytest.raises(DecodeError, match="holds no HLO module: it is not"):
+        load_module(line * 500)
 
 
 def test_random_bytes_are_never_a_module():

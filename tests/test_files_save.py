@@ -10,6 +10,7 @@ import pytest
 
 from dump_files import COMPILE_OPTIONS, DELIMITED_SNAPSHOT, DUMPS, OPTIMISED, UNKNOWN_FIELD
 from xla_prost import (
+    CompileOptionsProto,
     EncodeError,
     FrontendAttributes,
     HloModuleProto,
@@ -75,6 +76,7 @@ def test_a_bare_module_is_wrapped_where_the_name_promises_an_hlo_proto(tmp_path)
         (ATTRIBUTES, "a.debug_options", "XLA uses this name for xla.DebugOptions"),
         (ATTRIBUTES, "a.yaml", "use one of .pb"),
         (ATTRIBUTES, "a.gz", "use one of .pb"),
+        (CompileOptionsProto(), "compile_options.txtpb", "would not load again"),
         (HloProto(), "a.hlo.json", "holds no HLO module"),
         (FrontendAttributes.decode(UNKNOWN_FIELD), "a.pb", "would not load again"),
     ],

@@ -45,11 +45,11 @@ def test_the_sample_is_real_gzip():
     assert gzip.decompress(gzipped_zeros(3)) == bytes(3 * MIB)
 
 
-def test_gzip_that_states_its_size(tmp_path):
+@pytest.mark.parametrize(("mebibytes", "function"), [(2048, "load"), (4097, "load_module")])
+def test_gzip_whose_trailer_gives_its_size_away(tmp_path, mebibytes, function):
     path = tmp_path / "m.hlo.pb.gz"
-    path.write_bytes(gzipped_zeros(2048))
-    for function in ("load", "load_module"):
-        assert "expands to 2,147,483,648 bytes, which is past the 2 GiB" in refusal(function, path)
+    path.write_bytes(gzipped_zeros(mebibytes))
+    assert "trailer shows that it expands past the 2 GiB" in refusal(function, path)
 
 
 def test_gzip_whose_trailer_gives_only_a_part(tmp_path):
@@ -68,10 +68,12 @@ def test_a_plain_file(tmp_path, function):
 
 
 def test_a_large_gzip_file_within_the_limit_loads(tmp_path):
-    head = bytes(LiteralProto(u8s=bytes(130 * MIB)))[: -130 * MIB]
+    literal = LiteralProto(u8s=bytes(132 * MIB))
+    data = bytes(literal)
     path = tmp_path / "literal.pb.gz"
-    path.write_bytes(gzip.compress(head) + gzipped_zeros(130))
-    assert load(path, LiteralProto).u8s == bytes(130 * MIB)
+    for members in ([data], [data[:-9], data[-9:]]):
+        path.write_bytes(b"".join(gzip.compress(member, 1) for member in members))
+        assert load(path, LiteralProto) == literal
 
 
 def test_several_members_are_one_file():

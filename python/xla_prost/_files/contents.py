@@ -13,6 +13,7 @@ from xla_prost._files.names import StrPath
 MAX_SIZE = 2**31 - 1
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_DEFLATE = b"\x08"
 _CHUNK = 2**20
 # Up to this size a gzip file is unzipped in one pass. A larger one is measured first.
 _UNMEASURED_SIZE = 2**27
@@ -59,14 +60,15 @@ def _expand(data: bytes) -> bytes:
                     return kept.getvalue()
         # The trailer holds the last member's size modulo 4 GiB: enough to refuse, not to accept.
         stated = int.from_bytes(data[-4:], "little")
-        if stated > MAX_SIZE:
-            raise DecodeError(
-                f"the gzip file says that it expands to {stated:,} bytes, which is past {_LIMIT} "
-                "(or its end is missing)"
-            )
+        only_member = data.find(_GZIP_MAGIC + _DEFLATE, 1) < 0
         while stream.read(_CHUNK):
             if stream.tell() > MAX_SIZE:
                 raise DecodeError(f"the gzip file expands past {_LIMIT}")
+            if stated > MAX_SIZE or (only_member and stream.tell() > stated):
+                raise DecodeError(
+                    f"the gzip file's trailer shows that it expands past {_LIMIT} "
+                    "(or the file is cut off)"
+                )
         size = stream.tell()
         stream.seek(0)
         return stream.read(size)

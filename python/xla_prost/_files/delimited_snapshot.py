@@ -22,6 +22,7 @@ from xla_prost._files.elements import element_bits
 from xla_prost._files.wire import read_varint
 
 _MODULE_TAG = b"\x0a"
+_FIRST_TAGS_OF_MODULE = b"\x0a\x12\x1a"
 # The types that LiteralProto holds as lists of numbers. It holds the others as bytes.
 _ARRAY_CODES = {
     "s32s": "i",
@@ -37,8 +38,12 @@ _ARRAY_CODES = {
 
 def is_delimited(data: bytes) -> bool:
     """Whether the module's tag comes after a length; in a plain snapshot it comes first."""
-    _, start = read_varint(data, 0)
-    return not data.startswith(_MODULE_TAG) and data.startswith(_MODULE_TAG, start)
+    length, start = read_varint(data, 0)
+    if data.startswith(_MODULE_TAG) or not data.startswith(_MODULE_TAG, start):
+        return False
+    # The tag is also a newline, so look further to rule out text.
+    module_length, start = read_varint(data, start + 1)
+    return start >= len(data) or (module_length < length and data[start] in _FIRST_TAGS_OF_MODULE)
 
 
 def decode_delimited(data: bytes, *, arguments: bool) -> HloUnoptimizedSnapshot:

@@ -100,7 +100,10 @@ def other_dump(data: bytes) -> str | None:
             message = cls.decode(data)
         except DecodeError:
             continue
-        if not _native.has_unknown_fields(message):
+        # Repetitive junk can parse as one field that is set over and over.
+        if not _native.has_unknown_fields(message) and (
+            2 * len(message.encode_to_vec(canonical=True)) > len(data)
+        ):
             return f"{kind} ({cls.full_name()})"
     return None
 

@@ -5,7 +5,15 @@ import os
 import warnings
 from typing import Any, TypeVar, overload
 
-from xla_prost import DecodeError, HloModuleProto, Message, _native, message_type
+from xla_prost import (
+    DebugOptions,
+    DecodeError,
+    HloModuleProto,
+    MemoryUsageReportProto,
+    Message,
+    _native,
+    message_type,
+)
 from xla_prost._files.contents import read_contents, unzip
 from xla_prost._files.errors import OtherKindError, TypeNeededError, naming
 from xla_prost._files.holders import (
@@ -21,6 +29,9 @@ from xla_prost._files.parsing import Parsed, in_any_form, parse
 from xla_prost._files.signatures import refuse_other_formats
 
 M = TypeVar("M", bound=Message)
+
+# Under XLA's other names, an empty file is what a failed write leaves.
+_DUMPED_EMPTY = (DebugOptions, MemoryUsageReportProto)
 
 
 @overload
@@ -77,6 +88,9 @@ def parse_file(path: str, data: bytes, cls: type[Message] | None) -> Parsed:
             f"{path}: the name does not say which message this is; pass type=, as in "
             "load(path, type=xla_prost.CompileOptionsProto), or use load_module for an HLO module"
         )
+    default_is_real = cls is not None or wanted in _DUMPED_EMPTY
+    if not data and (wanted in HOLDERS or name.form is Form.JSON or not default_is_real):
+        raise DecodeError("the file is empty")
     return in_any_form(data, name.form, lambda form: _parse_exactly(wanted, data, form))
 
 
@@ -119,9 +133,7 @@ def _parse_exactly(cls: type[Message], data: bytes, form: Form) -> Parsed:
     if doubtful:
         _refuse_other_type(cls, data, form)
     if doubtful and cls in HOLDERS and module in (None, HloModuleProto()):
-        raise DecodeError(
-            f"this {cls.full_name()} holds no module" if data else "the file is empty"
-        )
+        raise DecodeError(f"this {cls.full_name()} holds no module")
     return parsed
 
 

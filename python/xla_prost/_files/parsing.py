@@ -116,10 +116,7 @@ def _bytes_missing(cls: type[Message], data: bytes) -> int:
 
 def _parse_text(cls: type[Message], data: bytes, form: Form) -> Parsed:
     read = _native.read_json if form is Form.JSON else _native.read_text
-    try:
-        parsed = Parsed(*read(cls, data, True))
-    except DecodeError as error:
-        raise DecodeError(f"cannot read {cls.full_name()} from {form.value}: {error}") from None
+    parsed = Parsed(*read(cls, data, True))
     if parsed.skipped and parsed.message == cls():
         raise OtherKindError(
             f"this is not {cls.full_name()}, which has no {parsed.skipped_names()}"

@@ -34,7 +34,6 @@ def save(message: Message, path: StrPath) -> None:
 
     if form is Form.BINARY:
         data = message.encode_to_vec()
-        _require_loadable(type(message), data, target)
     else:
         if _native.has_unknown_fields(message):
             warnings.warn(
@@ -49,6 +48,8 @@ def save(message: Message, path: StrPath) -> None:
         ).encode()
         if len(data) > MAX_SIZE:
             raise EncodeError(f"{target}: the {form.value} is past the 2 GiB limit; save it as .pb")
+    if form is Form.BINARY or not data:
+        _require_loadable(type(message), data, target)
     if parse_name(target).gzipped:
         data = gzip.compress(data, _GZIP_LEVEL, mtime=0)
     replace_file(target, data)
@@ -77,9 +78,9 @@ def _as_named_type(message: Message, path: str) -> Message:
 
 
 def _require_loadable(cls: type[Message], data: bytes, path: str) -> None:
-    """Unknown fields can make a message look like another type's bytes."""
+    """A message can look like a failed write or, by its unknown fields, like another type."""
     try:
-        parse_file(path, data, cls)
+        parse_file(path, data, None if parse_name(path).type else cls)
     except DecodeError as error:
         raise ValueError(
             f"{path}: not saved, because it would not load again ({error}); "
