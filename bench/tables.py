@@ -37,7 +37,7 @@ def figure(value: float) -> str:
 
 def duration(seconds: float) -> str:
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= size:
+        if seconds >= 0.9995 * size:
             return f"{figure(seconds / size)} {unit}"
     return f"{figure(seconds * 1e9)} ns"
 

@@ -97,6 +97,8 @@ MODULE = Group(
     "together with the walks below it. The six fields are the name, opcode, element type, "
     "dimensions, `metadata.op_name` and operand ids; each built instruction has those and an id. "
     "The one attribute is a frontend attribute of the last instruction. For `==`, NaN constants "
-    "are set to zero, because protobuf-py finds a module that holds one unequal to its copy.",
+    "are set to zero, because protobuf-py finds a module that holds one unequal to its copy. "
+    "An unedited module in xla_prost is its immutable bytes, so `==` compares those and a clone "
+    "shares them until it is written to.",
     [DECODE, OPCODES, WALK, EDIT_ONE, EDIT_ALL, EQUAL, UNEQUAL, CLONE, BUILD],
 )

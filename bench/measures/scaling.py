@@ -1,7 +1,7 @@
 """How xla_prost's costs grow with the size of its input, and with a second thread."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.contenders import XLA_PROST
 from bench.inputs import Inputs
@@ -15,6 +15,10 @@ from bench.timing import enter, race
 LINEAR = 15
 CONSTANT = 2
 NEARLY_TWICE = 1.7
+
+# By default glibc reuses freed blocks of up to 32 MB and asks the kernel afresh for larger ones,
+# a step that would pass for growth. A fixed threshold gives both sizes fresh pages.
+SUBJECT = replace(XLA_PROST, environment={"MALLOC_MMAP_THRESHOLD_": "131072"})
 
 Values = dict[str, object]
 
@@ -98,7 +102,7 @@ def measure(run: Run) -> Iterator[Table]:
 
 
 def _race_pair(run: Run, *sides: tuple[Code, Values]) -> list[float]:
-    with run.start(XLA_PROST) as first, run.start(XLA_PROST) as second:
+    with run.start(SUBJECT) as first, run.start(SUBJECT) as second:
         entries = [enter(w, *side) for w, side in zip((first, second), sides, strict=True)]
         return race(entries, run.effort)
 
@@ -108,7 +112,9 @@ def _growth(run: Run) -> Table:
         "Growth with size",
         "xla_prost alone, on the module and on one with its computations repeated 10 times, and "
         f"on literals of 10 MB and 100 MB. Growth of up to {LINEAR} times counts as linear, since "
-        "the larger input outgrows the CPU's caches. Reading a field again must not grow.",
+        "the larger input outgrows the CPU's caches. Reading a field again must not grow. "
+        "glibc's mmap threshold is fixed here so that both sizes pay for fresh pages, which can "
+        "make these times longer than in the other tables.",
         ["Small", "10 times the size", "Growth"],
     )
 
