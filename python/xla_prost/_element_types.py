@@ -30,7 +30,8 @@ class ElementType(NamedTuple):
                 f"ml_dtypes {ml_dtypes.__version__} has no {self.dtype_name}: "
                 "pip install --upgrade ml_dtypes"
             )
-        return np.dtype(getattr(ml_dtypes, self.dtype_name))
+        scalar_type: type[np.generic] = getattr(ml_dtypes, self.dtype_name)
+        return np.dtype(scalar_type)
 
 
 _NUMPY_TYPES = {

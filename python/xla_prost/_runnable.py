@@ -47,6 +47,8 @@ def recompilable(module: HloModuleProto) -> HloModuleProto:
     """A copy that computes the same, with calls for fusions, no bitcasts and no schedule."""
     module = module.clone()
     module.schedule = None
+    # These only save memory, and their indices go stale as StableHLO flattens tuples.
+    module.input_output_alias = module.buffer_donor = None
     index = hlo.Index(module)
     names = {each.name for each in hlo.instructions(module)}
     for computation in module.computations:

@@ -28,6 +28,10 @@ __all__ = ["module", "run", "to_hlo_text", "transform"]
 _PROBLEMS_SHOWN = 10
 _COMPILE_EVENT = "/jax/core/compile/backend_compile_duration"
 
+# JAX has no annotations for these.
+_config: Any = jax.config
+_clear_caches: Callable[[], None] = jax.clear_caches
+
 
 def module(lowered_or_compiled: jax.stages.Lowered | jax.stages.Compiled) -> HloModuleProto:
     """The module of `jax.jit(f).lower(x)`, before optimisation, or of its `.compile()`, after."""
@@ -150,7 +154,7 @@ class _Passes:
                 self._prepare_jax()
             self.active.append(compiler_pass)
         try:
-            jax.clear_caches()
+            _clear_caches()
             yield
         finally:
             with self._lock:
@@ -158,10 +162,10 @@ class _Passes:
                 self.active.remove(compiler_pass)
                 if not self.active:
                     self._undo.close()
-            jax.clear_caches()
+            _clear_caches()
 
     def _prepare_jax(self) -> None:
-        self._undo.callback(_use_disk_cache, jax.config.jax_enable_compilation_cache)
+        self._undo.callback(_use_disk_cache, _config.jax_enable_compilation_cache)
         _use_disk_cache(False)
         jax_compiler.register_xla_runtime_error_handler(_raise_failure_of_pass)
         self._undo.callback(jax_compiler._XLA_RUNTIME_ERROR_HANDLERS.remove, _raise_failure_of_pass)
@@ -174,7 +178,7 @@ _this_thread = threading.local()
 
 
 def _use_disk_cache(enabled: bool) -> None:
-    jax.config.update("jax_enable_compilation_cache", enabled)
+    _config.update("jax_enable_compilation_cache", enabled)
     compilation_cache.reset_cache()  # JAX reads the setting only once otherwise.
 
 

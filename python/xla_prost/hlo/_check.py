@@ -27,8 +27,8 @@ def check(module: HloModuleProto) -> list[Problem]:
     """The faults in how the module's parts refer to each other; empty for what XLA wrote.
 
     It covers ids, names and their order, roots and the entry, parameter numbers and replication,
-    prefetches, aliases, payloads and the schedule, in time linear in the module's size.
-    Whether shapes suit their opcodes is left to XLA.
+    tuple elements, prefetches, aliases, payloads and the schedule, in time linear in the module's
+    size. Whether shapes suit their opcodes is left to XLA.
     """
     require_module(module)
     return [Problem(path, message) for path, message in _faults(module)]

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from xla_prost import HloComputationProto, HloInstructionProto, HloModuleProto
 from xla_prost.hlo._ids import LOCAL_MASK, MAX_LOCAL_ID
-from xla_prost.hlo._shapes import leaf_shapes
+from xla_prost.hlo._shapes import leaf_shapes, subshape
 
 # A path and a message. Names go into messages by `repr`, which keeps them on one line.
 Fault = tuple[str, str]
+
+_FEWEST_OPERANDS = {"dot": 2, "get-tuple-element": 1}
 
 
 class ModuleSoFar:
@@ -101,8 +103,28 @@ def _instruction_faults(
     ):
         message = f"{name!r} uses payload {payload.id}, but the module has {module.payload_count}"
         yield "backend_config_payload.id", message
-    if instruction.opcode == "constant" and instruction.literal is None:
+    yield from _opcode_faults(instruction, instructions, positions)
+
+
+def _opcode_faults(
+    instruction: HloInstructionProto,
+    instructions: list[HloInstructionProto],
+    positions: dict[int, int],
+) -> Iterator[Fault]:
+    """What XLA takes on trust, and crashes on. It reports other misuses of an opcode itself."""
+    name, opcode, operand_ids = instruction.name, instruction.opcode, instruction.operand_ids
+    if opcode == "constant" and instruction.literal is None:
         yield "literal", f"the constant {name!r} has no literal"
+    elif len(operand_ids) < (fewest := _FEWEST_OPERANDS.get(opcode, 0)):
+        yield "operand_ids", f"{name!r} is a {opcode}, which takes at least {fewest}"
+    elif opcode == "tuple" and instruction.shape is not None:
+        if len(operand_ids) != (size := len(instruction.shape.tuple_shapes)):
+            yield "operand_ids", f"{name!r} has a shape of {size} elements, not {len(operand_ids)}"
+    elif opcode == "get-tuple-element" and operand_ids[0] & LOCAL_MASK in positions:
+        source = instructions[positions[operand_ids[0] & LOCAL_MASK]]
+        wanted = instruction.tuple_index
+        if source.shape is not None and subshape(source.shape, [wanted]) is None:
+            yield "tuple_index", f"{name!r} takes element {wanted}, which {source.name!r} lacks"
 
 
 def _parameter_faults(parameters: list[tuple[str, HloInstructionProto]]) -> Iterator[Fault]:
