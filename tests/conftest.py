@@ -28,6 +28,8 @@ TEXT_DUMP_TYPES = {
 }
 CASES_RUN = pytest.StashKey[Counter]()
 
+pytest.register_assert_rewrite("edit_session", "partial_use")
+
 
 class Dump(NamedTuple):
     type: str

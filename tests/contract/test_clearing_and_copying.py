@@ -148,3 +148,20 @@ def test_a_pickle_holds_the_wire_bytes(sample):
 @pytest.mark.parametrize("cls", [KnownTripCount, gpu.GpuBackendConfig, well_known.Duration])
 def test_nested_and_packaged_types_pickle(cls):
     assert pickle.loads(pickle.dumps((cls, cls()))) == (cls, cls())
+
+
+class WithDict(KnownTripCount):
+    pass
+
+
+class WithSlots(KnownTripCount):
+    __slots__ = ("note",)
+
+
+@pytest.mark.parametrize("cls", [WithDict, WithSlots])
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, DEEP_COPIES["pickle"]])
+def test_a_subclass_keeps_its_class_and_its_own_attributes(cls, duplicate):
+    message = cls(n=1)
+    message.note = "kept"
+    copied = duplicate(message)
+    assert (type(copied), copied.n, copied.note) == (cls, 1, "kept")

@@ -1,5 +1,6 @@
 """numpy's arrays and scalars are accepted wherever Python's lists and numbers are."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -61,6 +62,9 @@ def test_the_array_is_copied():
         ("s64s", np.array(1), TypeError),
         ("f64s", np.array([1j]), TypeError),
         ("c64s", np.array([1j], np.complex64), TypeError),
+        ("u8s", np.array([object()]), TypeError),
+        ("u8s", np.str_("a"), TypeError),
+        ("bf16s", np.array([1.5], ml_dtypes.bfloat16), (TypeError, ValueError)),
         ("s32s", np.array([2**31]), ValueError),
         ("s64s", np.array([2**63], np.uint64), ValueError),
         ("u64s", np.array([-1]), ValueError),

@@ -43,6 +43,7 @@ WRONG = [
     (ShapeProto, "element_type", [FftType.RFFT, 1.0, True, None], TypeError),
     (ShapeProto, "element_type", [2**31, "NO_SUCH_TYPE"], ValueError),
     (FrontendAttributes, "map", [None, "ab", 1, {"k": 1}, {1: "v"}, {"k": None}], TypeError),
+    (FrontendAttributes, "map", [["ab", "cd"], {"id", "ok"}], TypeError),
     (HloScheduleProto, "sequences", [{1: None}, {1: ShapeProto()}], TypeError),
     (HloScheduleProto, "sequences", [{2**63: HloScheduleProto.InstructionSequence()}], ValueError),
 ]

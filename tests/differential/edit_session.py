@@ -1,14 +1,17 @@
 """Random edits, made side by side to our messages and to plain Python models of them."""
 
+import array
 import copy
 import pickle
 
+from google.protobuf.descriptor import FieldDescriptor as Field
 from plain_model import Model, build, canonical_bytes, convert, to_google, unset_value, value_field
 from random_values import random_key, random_scalar, random_unknown_record, random_value
 from unusual_encoder import UnusualEncoder
 
 from xla_prost import message_type
 
+ARRAY_CODES = {Field.TYPE_INT64: "q", Field.TYPE_ENUM: "i", Field.TYPE_DOUBLE: "d"}
 MOST_MESSAGES = 60  # Merges and sharing multiply a message's size, so growth stops here.
 
 
@@ -69,10 +72,12 @@ class EditSession:
         encoder.quirks = self.rng.choice([[], ["split", "unpack"], ["pad"], ["overflow"]])
         return encoder.encode(model)
 
+    def held_of(self, descriptor):
+        return [each for each in self.messages if each.descriptor is descriptor]
+
     def child_for(self, owner, descriptor):
         """A held message that would make no cycle under `owner`, or a new one."""
-        fits = [each for each in self.messages if each.descriptor is descriptor]
-        fits = [each for each in fits if owner not in set(each.descendants())]
+        fits = [each for each in self.held_of(descriptor) if owner not in set(each.descendants())]
         if fits and self.has_room() and self.rng.random() < 0.6:
             return self.rng.choice(fits)
         return self.hold_new(descriptor, depth=0)
@@ -111,7 +116,10 @@ class EditSession:
         if self.rng.random() < 0.8:
             value = random_value(self.rng, field, lambda kind: self.child_for(model, kind))
         self.note(model, f"{field.name} = {self.ours(value)!r}")
-        setattr(message, field.name, self.ours(value))
+        assigned = self.ours(value)
+        if field.is_repeated and field.type in ARRAY_CODES and self.rng.random() < 0.5:
+            assigned = array.array(ARRAY_CODES[field.type], assigned)
+        setattr(message, field.name, assigned)
         model.set(field, value)
 
     def edit_container(self, *_):
@@ -141,7 +149,7 @@ class EditSession:
     def merge(self, model, message):
         if not self.has_room():
             return
-        same_type = [each for each in self.messages if each.descriptor is model.descriptor]
+        same_type = self.held_of(model.descriptor)
         source = self.rng.choice([model, self.rng.choice(same_type), None, None])
         if source is None:
             source = self.new_model(model.descriptor)
@@ -179,7 +187,7 @@ class EditSession:
             self.containers = [entry for entry in self.containers if entry[0] is not model]
 
     def check_encoding(self, model):
-        """Compares through encoding alone, which leaves unread fields unread."""
+        """Compares mostly through encoding, which leaves unread fields unread."""
         message, expected = self.messages[model], canonical_bytes(to_google(model))
         self.note(model, "check")
         assert message.encode_to_vec(canonical=True) == expected
@@ -188,6 +196,13 @@ class EditSession:
         decoded = message_type(model.descriptor.full_name).decode(encoded)
         assert decoded.encode_to_vec(canonical=True) == expected
         assert decoded == message
+        assert message.unknown_fields() == model.unknown
+        other = self.rng.choice(self.held_of(model.descriptor))
+        equal = canonical_bytes(to_google(other)) == expected
+        assert (message == self.messages[other]) is equal
+        if self.rng.random() < 0.2:
+            names = [name for name, _ in message.list_fields()]
+            assert names == [field.name for field, _ in model.set_fields()]
         for field, value in model.set_fields():
             if isinstance(value, dict):
                 assert list(getattr(decoded, field.name)) == list(value)

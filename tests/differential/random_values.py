@@ -36,7 +36,8 @@ def random_scalar(rng, field):
         return rng.choice(numbers if rng.random() < 0.8 else [9999, -1, 2**31 - 1, -(2**31)])
     if field.type == Field.TYPE_BOOL:
         return rng.random() < 0.5
-    length = rng.choice([0, 1, 1, 2, 3, 5, 8, 13, 13, 130])
+    # Long values and large messages are stored and encoded by other code than short ones.
+    length = rng.choice([0, 1, 1, 2, 3, 5, 8, 13] if rng.random() < 0.85 else [130, 600, 1100])
     if field.type == Field.TYPE_BYTES:
         return rng.randbytes(length)
     return "".join(rng.choices(CHARACTERS, k=length))
@@ -104,7 +105,7 @@ def wire_type_of(field):
 def random_unknown_record(rng, descriptor, depth=2):
     """A field that `descriptor` lacks, or one of its numbers with the wrong wire type."""
     number = rng.choice([rng.randint(1, 20), rng.randint(1, 700), 2**29 - 1])
-    size = rng.randrange(6)
+    size = rng.choice([0, 1, 2, 5, 600])
     payloads = {
         VARINT: varint(rng.getrandbits(64) >> rng.randrange(64), rng.choice([0, 0, 10])),
         FIXED32: rng.randbytes(4),

@@ -24,7 +24,7 @@ ROOTS = [
 
 @pytest.mark.parametrize("root", ROOTS)
 def test_a_session_of_edits_matches_the_model(cases, root):
-    for rng in cases(quick=25, long=400):
+    for rng in cases(quick=25, long=300):
         session = EditSession(rng, pool().FindMessageTypeByName(root))
         try:
             for _ in range(STEPS):

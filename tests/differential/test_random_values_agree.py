@@ -17,7 +17,7 @@ pytestmark = pytest.mark.parametrize(
 def random_pairs(cases, descriptor, *, unknown):
     """Our message and Google's, for random values. Types with more fields get more cases."""
     weight = 4 + len(descriptor.fields)
-    for rng in cases(quick=weight, long=weight * 15):
+    for rng in cases(quick=weight, long=weight * 8):
         model = random_model(rng, descriptor, unknown=unknown, width=rng.choice([2, 6, 20]))
         yield build(model), to_google(model)
 

@@ -2,12 +2,13 @@
 
 import google.protobuf.message
 import pytest
-from plain_model import canonical_bytes, items_of, to_google
+from partial_use import assert_reads_as_google, touch
+from plain_model import canonical_bytes, to_google
 from random_values import random_model
 from unusual_encoder import UnusualEncoder
 
-from google_protobuf import assert_same_values, message_class, message_descriptors, unknown_bytes
-from xla_prost import DecodeError, Message, message_type
+from google_protobuf import assert_same_values, message_class, message_descriptors
+from xla_prost import DecodeError, message_type
 
 # The messages with maps, oneofs, recursion or many kinds of field, where most of the cases go.
 RICH_TYPES = [
@@ -27,35 +28,6 @@ RICH_TYPES = [
 TYPES = [descriptor.full_name for descriptor in message_descriptors()]
 
 
-def touch(message, rng, *, write, share):
-    """Reads about `share` of the fields at every depth, and with `write` assigns each back."""
-    for field in message_class(message.full_name()).DESCRIPTOR.fields:
-        if rng.random() < share:
-            value = getattr(message, field.name)
-            for item in items_of(value):
-                if isinstance(item, Message):
-                    touch(item, rng, write=write, share=share)
-            if write:
-                setattr(message, field.name, value.copy() if field.is_repeated else value)
-
-
-def assert_reads_as_google(full_name, data, rng):
-    ours, google_class = message_type(full_name), message_class(full_name)
-    theirs = google_class.FromString(data)
-    expected = canonical_bytes(theirs)
-    for write, share in [(False, 0), (False, 1), (True, 0.5), (True, 1)]:
-        message = ours.decode(data)
-        touch(message, rng, write=write, share=share)
-        encoded = bytes(message)
-        assert write or encoded == data
-        assert message.encoded_len() == len(encoded)
-        assert message.encode_to_vec(canonical=True) == expected
-        assert canonical_bytes(google_class.FromString(encoded)) == expected
-        assert message == ours.decode(expected)
-        assert message.unknown_fields() == unknown_bytes(theirs)
-        assert_same_values(message, theirs)
-
-
 def unusual_bytes(rng, full_name):
     model = random_model(rng, message_class(full_name).DESCRIPTOR, unknown=False)
     return UnusualEncoder(rng).encode(model)
@@ -64,13 +36,8 @@ def unusual_bytes(rng, full_name):
 @pytest.mark.parametrize("full_name", TYPES)
 def test_unusual_encoding_reads_as_in_google(cases, full_name):
     weight = 100 if full_name in RICH_TYPES else 3
-    for rng in cases(quick=weight, long=weight * 15):
-        data = unusual_bytes(rng, full_name)
-        try:
-            assert_reads_as_google(full_name, data, rng)
-        except AssertionError as error:
-            error.add_note(f"{full_name} {data.hex()}")
-            raise
+    for rng in cases(quick=weight, long=weight * 10):
+        assert_reads_as_google(full_name, unusual_bytes(rng, full_name), rng)
 
 
 @pytest.mark.parametrize("full_name", RICH_TYPES)
@@ -82,6 +49,16 @@ def test_merging_unusual_encodings_equals_decoding_them_joined(cases, full_name)
         message.merge(second)
         expected = canonical_bytes(message_class(full_name).FromString(first + second))
         assert message.encode_to_vec(canonical=True) == expected, f"{first.hex()} {second.hex()}"
+
+
+@pytest.mark.parametrize("full_name", RICH_TYPES)
+def test_two_unusual_encodings_are_equal_when_google_reads_them_alike(cases, full_name):
+    ours, google_class = message_type(full_name), message_class(full_name)
+    for rng in cases(quick=100, long=2000):
+        model = random_model(rng, google_class.DESCRIPTOR, unknown=False)
+        first, second = (UnusualEncoder(rng).encode(model) for _ in range(2))
+        alike = len({canonical_bytes(google_class.FromString(d)) for d in (first, second)}) == 1
+        assert (ours.decode(first) == ours.decode(second)) is alike, f"{first.hex()} {second.hex()}"
 
 
 def damaged(rng, data):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import pytest
 
@@ -70,6 +71,19 @@ def test_a_dict_may_hold_pythons_own_values():
     assert LiteralProto.from_dict({"f64s": values}) == LiteralProto(f64s=values)
     assert LiteralProto.from_dict({"s64s": (1, 2)}) == LiteralProto(s64s=[1, 2])
     assert list(HloScheduleProto.from_dict({"sequences": {1: {}}}).sequences) == [1]
+
+
+@pytest.mark.parametrize("value", [b"v", {"v"}, object()], ids=type)
+def test_a_dict_with_a_value_that_json_lacks_is_refused(value):
+    with pytest.raises(DecodeError):
+        FrontendAttributes.from_dict({"map": {"k": value}})
+
+
+@pytest.mark.parametrize("text", ['name: "a"', "tuple_index: 1", "fusion_kind: 'a'"])
+def test_text_format_is_not_called_a_json_value(text):
+    with pytest.raises(DecodeError) as caught:
+        HloInstructionProto.from_json(text)
+    assert not re.search("got (null|a boolean)", str(caught.value))
 
 
 def test_nan_and_infinity_as_pythons_json_module_writes_them():

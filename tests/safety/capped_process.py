@@ -36,7 +36,7 @@ def capped(*, memory=GIB, seconds=20):
                 text=True,
                 timeout=seconds * 10,  # A deadlock uses no processor time.
             )
-            assert child.returncode == 0, child.stderr[-4000:]
+            assert child.returncode == 0, f"exit status {child.returncode}\n{child.stderr[-4000:]}"
             assert "panicked" not in child.stderr, child.stderr[-4000:]
 
         return run_in_child

@@ -71,7 +71,16 @@ def test_copies_conversions_and_errors_do_not_grow_the_process():
         with pytest.raises((DecodeError, TypeError, EncodeError)):
             failures[number % 3]()
 
-    assert growth_over(40_000, one_round) < MIB
+    assert growth_over(20_000, one_round) < MIB // 2
+
+
+@capped(memory=None)
+def test_values_that_miss_a_fast_path_do_not_grow_the_process():
+    import ml_dtypes
+    import numpy as np
+
+    message, no_buffer = LiteralProto(), np.array([1.5], ml_dtypes.bfloat16)
+    assert growth_over(50_000, lambda _: setattr(message, "f32s", no_buffer)) < MIB
 
 
 @capped(memory=4 * GIB, seconds=60)
@@ -176,12 +185,13 @@ def test_a_child_taken_out_of_a_list_or_dict_is_freed():
 
 
 @capped()
-def test_overwritten_bytes_are_freed():
-    message = LiteralProto()
+def test_overwritten_bytes_and_text_are_freed():
+    message, text = LiteralProto(), HloInstructionProto()
     before = resident_bytes()
-    for number in range(1, 20):
+    for number in range(1, 4):
         message.u8s = bytes([number]) * (64 * MIB)
-    message.u8s = b""
+        text.name = chr(number) * (64 * MIB)
+    message.u8s, text.name = b"", ""
     assert resident_bytes() - before < 16 * MIB
 
 

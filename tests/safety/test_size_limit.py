@@ -8,8 +8,15 @@ import pytest
 from capped_process import GIB, MIB, capped
 from whole_message_operations import ENCODING_OPERATIONS
 
-from differential.wire_records import DELIMITED, delimited, tag, varint
-from xla_prost import DecodeError, EncodeError, HloModuleProto, LiteralProto, ShapeProto
+from differential.wire_records import DELIMITED, delimited, nested, tag, varint
+from xla_prost import (
+    DecodeError,
+    EncodeError,
+    HloModuleProto,
+    LiteralProto,
+    ProgramShapeProto,
+    ShapeProto,
+)
 
 LIMIT = 2**31 - 1
 CLAIMS = [GIB, LIMIT, LIMIT + 1, 2**40, 2**63, 2**64 - 1]
@@ -75,6 +82,7 @@ TOO_LARGE = {
         tuple_shapes=[ShapeProto(dimensions=range(100_000))] * 100_000
     ),
     "shared bytes": lambda: _with_payloads([bytes(MIB)] * 5000),
+    "a shared short string": lambda: ProgramShapeProto(parameter_names=["x" * 1000] * 2_200_000),
     "a child shared at every level": lambda: doubled(90),
 }
 
@@ -95,6 +103,30 @@ def test_output_past_the_limit_is_refused(case):
     assert len(repr(message)) < 10_000
     with contextlib.suppress(EncodeError):
         message.discard_unknown_fields()
+
+
+@capped(memory=512 * MIB)
+def test_running_out_of_memory_below_the_limit_is_an_exception():
+    message = literal_of_size(GIB)
+    for operate in ENCODING_OPERATIONS.values():
+        with contextlib.suppress(MemoryError):
+            operate(message)
+    assert message.encoded_len() == GIB
+
+
+@pytest.mark.parametrize("method", ["to_json", "to_text"])
+@capped(memory=256 * MIB)
+def test_running_out_of_memory_for_text_is_an_exception(method):
+    control_characters = HloModuleProto(name="\x01" * (64 * MIB))
+    with pytest.raises(MemoryError):
+        getattr(control_characters, method)()
+
+
+@capped(memory=256 * MIB)
+def test_skipping_many_unknown_names_takes_no_more_than_the_job_needs():
+    names = " ".join(f"newer{number}: 1" for number in range(300_000))
+    shape = ShapeProto.from_text("tuple_shapes {" * 99 + names + "}" * 99, ignore_unknown=True)
+    assert bytes(shape) == nested([4] * 99, b"")
 
 
 # Input in unusual order that would take minutes if each part made the reader start again.

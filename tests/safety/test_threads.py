@@ -131,6 +131,22 @@ def test_writes_to_different_fields_are_all_kept(rounds):
     assert [message for message in messages if message != expected] == []
 
 
+@capped(memory=None, seconds=10)
+def test_a_slow_first_read_finishes_while_another_field_is_written():
+    # An unknown enum number is made by Python code, so the other thread runs even with the GIL.
+    layout = LayoutProto.decode(bytes(LayoutProto(dim_level_types=[99] * 50_000)))
+    finished = threading.Event()
+
+    def write():
+        while not finished.is_set():
+            layout.physical_shape = ShapeProto()
+
+    threading.Thread(target=write).start()
+    levels = layout.dim_level_types
+    finished.set()
+    assert levels == [99] * 50_000
+
+
 @in_own_process
 def test_a_oneof_is_never_encoded_with_two_members(rounds):
     members = [("int_field", 1), ("bool_field", True), ("string_field", "s"), ("double_field", 1.0)]
