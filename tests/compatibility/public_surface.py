@@ -3,8 +3,9 @@
 import ast
 import dataclasses
 import enum
-import importlib
+import importlib.util
 import inspect
+import os
 import pkgutil
 import re
 import subprocess
@@ -28,12 +29,29 @@ def current():
     modules += [found.name for found in pkgutil.walk_packages(xla_prost.__path__, "xla_prost.")]
     surface = dict(_command())
     for name in modules:
-        if "._" not in name:
-            module = importlib.import_module(name)
-            surface[name] = "module"
-            for member in module.__all__:
-                surface.update(_describe(f"{name}.{member}", getattr(module, member)))
+        if "._" in name:
+            continue
+        surface[name] = "module"
+        if name == "xla_prost.jax":
+            surface.update(_functions_in_source(name))
+            continue
+        module = importlib.import_module(name)
+        for member in module.__all__:
+            surface.update(_describe(f"{name}.{member}", getattr(module, member)))
     return surface
+
+
+def _functions_in_source(module):
+    """For a module that cannot be imported without JAX, which these tests do not need."""
+    body = ast.parse(Path(importlib.util.find_spec(module).origin).read_bytes()).body
+    assignments = [node for node in body if isinstance(node, ast.Assign)]
+    (public,) = [node.value for node in assignments if ast.unparse(node.targets[0]) == "__all__"]
+    functions = {node.name: node.args for node in body if isinstance(node, ast.FunctionDef)}
+    for name in ast.literal_eval(public):
+        for node in ast.walk(functions[name]):
+            if isinstance(node, ast.arg):
+                node.annotation = None
+        yield f"{module}.{name}", f"function ({ast.unparse(functions[name])})"
 
 
 def _describe(name, value):
@@ -97,7 +115,8 @@ def signature_of(function):
 def _command():
     def help_page(*words):
         command = [sys.executable, "-m", "xla_prost", *words, "--help"]
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        plain = os.environ | {"PYTHON_COLORS": "0", "COLUMNS": "100"}
+        return subprocess.check_output(command, env=plain, text=True)
 
     def flags(page):
         listed = re.findall(r"^  (-.*?)(?:  |$)", page, re.MULTILINE)
