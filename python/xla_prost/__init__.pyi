@@ -20,6 +20,8 @@ from xla_prost import autotuner as autotuner
 from xla_prost import buffer_assignment as buffer_assignment
 from xla_prost import cpu as cpu
 from xla_prost import gpu as gpu
+from xla_prost import hlo as hlo
+from xla_prost import options as options
 from xla_prost import stream_executor as stream_executor
 from xla_prost import well_known as well_known
 from xla_prost import xtile as xtile

@@ -1,6 +1,5 @@
 """Turns the argument of `from_dict` into JSON for the native reader."""
 
-import base64
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -19,10 +18,9 @@ def as_json(data: object, type_name: str) -> str:
 
 
 def _plain(value: Any) -> object:
-    if isinstance(value, bytes | bytearray):
-        return base64.b64encode(value).decode()
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "tolist"):  # numpy's arrays and scalars
         return value.tolist()
-    raise TypeError(f"a value of type {type(value).__name__} has no JSON form")
+    hint = "; give bytes as base64 text" if isinstance(value, bytes | bytearray) else ""
+    raise TypeError(f"a value of type {type(value).__name__} has no JSON form{hint}")

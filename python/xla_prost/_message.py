@@ -162,16 +162,14 @@ class Message(_native.NativeMessage):
 
     def __copy__(self) -> Self:
         duplicate = _native.shallow_copy(self)
-        if hasattr(self, "__dict__"):  # a subclass's own attributes
-            vars(duplicate).update(vars(self))
+        _restore(duplicate, self.__getstate__())
         return duplicate
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        duplicate = memo[id(self)] = self.clone()
-        if hasattr(self, "__dict__"):
-            from copy import deepcopy
+        from copy import deepcopy
 
-            vars(duplicate).update(deepcopy(vars(self), memo))
+        duplicate = memo[id(self)] = self.clone()
+        _restore(duplicate, deepcopy(self.__getstate__(), memo))
         return duplicate
 
     def __replace__(self, /, **changes: Any) -> Self:
@@ -183,6 +181,16 @@ class Message(_native.NativeMessage):
         for name, value in changes.items():
             setattr(duplicate, name, value)
         return duplicate
+
+
+def _restore(message: Any, state: Any) -> None:
+    """Give a copy the attributes that a subclass adds, as pickle would."""
+    if state is not None and hasattr(message, "__setstate__"):
+        message.__setstate__(state)
+        return
+    for attributes in state if isinstance(state, tuple) else [state]:
+        for name, value in (attributes or {}).items():
+            object.__setattr__(message, name, value)
 
 
 def _is_field(cls: type[Message], name: str) -> bool:

@@ -46,13 +46,17 @@ def _write_all(data: bytes, file: Any) -> None:
         done = len(data) if written is None else done + written
 
 
+def varint(value: int) -> bytes:
+    encoded = bytearray()
+    while value >= 0x80:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
+
+
 def delimit(data: bytes) -> bytes:
-    prefix = bytearray()
-    size = len(data)
-    while size >= 0x80:
-        prefix.append(size & 0x7F | 0x80)
-        size >>= 7
-    return b"".join((prefix, bytes([size]), data))
+    return varint(len(data)) + data
 
 
 def read_delimited(source: Any, type_name: str) -> bytes:

@@ -15,6 +15,8 @@ with needs_extra("numpy", "xla_prost.literals"):
 
 from xla_prost import LayoutProto, LiteralProto, PrimitiveType, ShapeProto, _element_types
 from xla_prost._native import packed_values
+from xla_prost._schema import fields
+from xla_prost._streams import MAX_SIZE, varint
 from xla_prost.hlo import format_shape
 
 __all__ = ["from_numpy", "to_numpy"]
@@ -31,6 +33,9 @@ _NUMBER_FIELDS = {
     "c64s": "float32",
     "c128s": "float64",
 }
+_VARINT_FIELDS = {"preds", "s32s", "s64s", "u32s", "u64s"}
+# Nearer the size limit, assigning the field gives the error that names it.
+_MOST_BYTES = MAX_SIZE - 2**20
 # Narrow integers take a byte each. The spare bits mean nothing, and XLA writes them as zero.
 _VALUE_BITS = {f"{sign}{bits}s": (1 << bits) - 1 for sign in "su" for bits in (1, 2, 4)}
 
@@ -76,11 +81,18 @@ def from_numpy(
         layout=layout,
     )
     literal = LiteralProto(shape=shape)
-    setattr(literal, element_type.field, _stored_form(physical, element_type.field))
-    return literal
+    data = _stored_form(physical, element_type.field)
+    if element_type.field in _VARINT_FIELDS or not 0 < data.nbytes < _MOST_BYTES:
+        setattr(literal, element_type.field, data)
+        return literal
+    # The array's memory is the field's payload, so one copy serves the literal and its encoding.
+    number = next(f.number for f in fields(LiteralProto) if f.name == element_type.field)
+    payload = data.astype(data.dtype.newbyteorder("<"), copy=False).data
+    parts = bytes(literal), varint(number << 3 | 2), varint(data.nbytes), payload
+    return LiteralProto.decode(b"".join(parts))
 
 
-def _stored_form(physical: NDArray[Any], field: str) -> NDArray[Any] | bytes:
+def _stored_form(physical: NDArray[Any], field: str) -> NDArray[Any]:
     flat = physical.ravel()
     if not flat.dtype.isnative:
         flat = flat.byteswap().view(flat.dtype.newbyteorder("="))
@@ -89,7 +101,7 @@ def _stored_form(physical: NDArray[Any], field: str) -> NDArray[Any] | bytes:
     bits = flat.view(f"u{flat.itemsize}")
     if field in _VALUE_BITS:
         bits = bits & _VALUE_BITS[field]
-    return bits.astype(f"<u{flat.itemsize}", copy=False).tobytes()
+    return bits.astype(f"<u{flat.itemsize}", copy=False)
 
 
 def _read(literal: LiteralProto, path: str) -> Any:

@@ -44,7 +44,6 @@ def compile_options(
         num_partitions=num_partitions,
         allow_spmd_sharding_propagation_to_parameters=[False],
         allow_spmd_sharding_propagation_to_output=[False],
-        process_count=1,
     )
     for name, count in ("num_replicas", num_replicas), ("num_partitions", num_partitions):
         if not 1 <= count <= _MAX_DEVICE_COUNT:

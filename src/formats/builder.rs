@@ -21,6 +21,8 @@ impl Problem {
     }
 }
 
+/// More names than anyone reads, and each holds a whole path.
+const MOST_SKIPPED: usize = 1000;
 const HINT: &str = "pass ignore_unknown=True to skip it";
 
 pub struct Builder {
@@ -87,7 +89,9 @@ impl Builder {
             return Err(Problem::new(at, cause()));
         }
         let steps = self.open_fields.iter().map(|step| step.0).chain([&*last_step]);
-        self.skipped.insert(steps.collect::<Vec<_>>().join("."));
+        if self.skipped.len() < MOST_SKIPPED {
+            self.skipped.insert(steps.collect::<Vec<_>>().join("."));
+        }
         Ok(())
     }
 

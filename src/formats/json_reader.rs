@@ -37,24 +37,25 @@ struct JsonReader<'a> {
     out: &'a mut Builder,
 }
 
-fn unexpected(expected: &str, found: Peek, at: usize) -> Box<Problem> {
-    let found = match found {
-        Peek::Null => "null",
-        Peek::True | Peek::False => "a boolean",
-        Peek::String => "a string",
-        Peek::Array => "an array",
-        Peek::Object => "an object",
-        _ if found.is_num() => "a number",
-        _ => "something that is not JSON",
-    };
-    Problem::new(at, format!("expected {expected}, got {found}"))
-}
-
 impl JsonReader<'_> {
+    #[cold]
+    fn unexpected(&mut self, expected: &str, found: Peek, at: usize) -> Box<Problem> {
+        let found = match found {
+            Peek::Array => "an array",
+            Peek::Object => "an object",
+            _ if self.json.next_skip().is_err() => "something that is not JSON",
+            Peek::Null => "null",
+            Peek::True | Peek::False => "a boolean",
+            Peek::String => "a string",
+            _ => "a number",
+        };
+        Problem::new(at, format!("expected {expected}, got {found}"))
+    }
+
     /// Checks how the next value starts, and gives its offset.
     fn expect(&mut self, wanted: Peek, description: &str) -> Parse<usize> {
         let (found, at) = (self.json.peek()?, self.json.current_index());
-        if found == wanted { Ok(at) } else { Err(unexpected(description, found, at)) }
+        if found == wanted { Ok(at) } else { Err(self.unexpected(description, found, at)) }
     }
 
     /// Calls `member` with each key of an object and the key's offset.
@@ -188,13 +189,13 @@ impl JsonReader<'_> {
                 self.out.number(field, self.json.known_bool(found)?.into());
                 return Ok(());
             }
-            (Kind::Bool, _) => return Err(unexpected("true or false", found, at)),
+            (Kind::Bool, _) => return Err(self.unexpected("true or false", found, at)),
             (_, Peek::String) => self.json.known_str()?,
-            (Kind::Text | Kind::Bytes, _) => return Err(unexpected("a string", found, at)),
+            (Kind::Text | Kind::Bytes, _) => return Err(self.unexpected("a string", found, at)),
             (_, _) if found.is_num() => {
                 str::from_utf8(self.json.known_number_bytes(found)?).unwrap_or_default()
             }
-            (kind, _) => return Err(unexpected(kind.name(), found, at)),
+            (kind, _) => return Err(self.unexpected(kind.name(), found, at)),
         };
         match field.kind {
             Kind::Text => self.out.payload(field, text.as_bytes()),

@@ -7,8 +7,8 @@ use base64::engine::general_purpose::STANDARD;
 use serde::ser::{Error, Serialize, SerializeMap, Serializer};
 use serde_json::ser::PrettyFormatter;
 
-use super::Written;
 use super::well_known::{self, WellKnown};
+use super::{WriteError, Written};
 use crate::schema::{ENUMS, Field, Kind, Label, MessageInfo};
 use crate::wire::{self, MAX_DEPTH, Path, Position};
 
@@ -17,10 +17,10 @@ pub fn write_json(
     data: &[u8],
     camel_case: bool,
     indent: Option<u8>,
-) -> Result<Written, String> {
+) -> Result<Written, WriteError> {
     let context = Context { camel_case, left_out: Cell::new(false), path: RefCell::default() };
     let message = Json { context: &context, levels: MAX_DEPTH, part: Part::Message(info, data) };
-    let mut text = Vec::new();
+    let mut text = Written::default();
     let outcome = match indent {
         None => serde_json::to_writer(&mut text, &message),
         Some(width) => {
@@ -29,10 +29,12 @@ pub fn write_json(
             message.serialize(&mut serde_json::Serializer::with_formatter(&mut text, pretty))
         }
     };
-    outcome.map_err(|cause| {
-        format!("cannot write {} as JSON: {cause}", context.path.borrow().under(info.short_name()))
-    })?;
-    Ok(Written { text, left_out: context.left_out.get() })
+    text.left_out = context.left_out.get();
+    let written = text.finish()?;
+    outcome.map(|()| written).map_err(|cause| {
+        let path = context.path.borrow().under(info.short_name());
+        WriteError::Value(format!("cannot write {path} as JSON: {cause}"))
+    })
 }
 
 struct Context {

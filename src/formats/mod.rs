@@ -3,6 +3,7 @@
 mod builder;
 mod json_reader;
 mod json_writer;
+mod output;
 mod text_lexer;
 mod text_reader;
 mod text_writer;
@@ -10,19 +11,13 @@ mod well_known;
 
 pub use json_reader::read_json;
 pub use json_writer::write_json;
+pub use output::{WriteError, Written};
 pub use text_reader::read_text;
 pub use text_writer::write_text;
 
 use self::builder::{Builder, Parse, Problem};
 use crate::schema::MessageInfo;
 use crate::wire::Plan;
-
-pub struct Written {
-    /// UTF-8.
-    pub text: Vec<u8>,
-    /// Whether there were unknown fields, which neither format can hold.
-    pub left_out: bool,
-}
 
 #[derive(Clone, Copy)]
 pub struct ReadOptions {

@@ -3,16 +3,16 @@
 use std::fmt::Arguments;
 use std::io::Write;
 
-use super::Written;
 use super::text_lexer::is_url_byte;
 use super::well_known::{self, WellKnown};
+use super::{WriteError, Written};
 use crate::schema::{ENUMS, Field, Kind, MessageInfo};
 use crate::wire::{self, MAX_DEPTH, Value};
 
-pub fn write_text(info: &'static MessageInfo, data: &[u8]) -> Written {
-    let mut writer = TextWriter { out: Written { text: Vec::new(), left_out: false }, depth: 0 };
+pub fn write_text(info: &'static MessageInfo, data: &[u8]) -> Result<Written, WriteError> {
+    let mut writer = TextWriter { out: Written::default(), depth: 0 };
     writer.message(info, data);
-    writer.out
+    writer.out.finish()
 }
 
 struct TextWriter {
@@ -22,16 +22,16 @@ struct TextWriter {
 
 impl TextWriter {
     fn put(&mut self, text: &str) {
-        self.out.text.extend_from_slice(text.as_bytes());
+        self.out.push(text.as_bytes());
     }
 
     fn format(&mut self, text: Arguments<'_>) {
-        // Writing to a `Vec` cannot fail.
-        let _ = self.out.text.write_fmt(text);
+        // `out` remembers a failure.
+        let _ = self.out.write_fmt(text);
     }
 
     fn start_line(&mut self, text: &str) {
-        self.out.text.extend(std::iter::repeat_n(b' ', 2 * usize::from(self.depth)));
+        self.out.push(&[b' '; 512][..2 * usize::from(self.depth)]);
         self.put(text);
     }
 
@@ -45,6 +45,9 @@ impl TextWriter {
     }
 
     fn message(&mut self, info: &'static MessageInfo, data: &[u8]) {
+        if self.out.full.is_some() {
+            return;
+        }
         self.out.left_out |= wire::unknown(info, data).next().is_some();
         if matches!(WellKnown::of(info), Some(WellKnown::Any)) && self.expanded_any(info, data) {
             return;
@@ -124,6 +127,7 @@ impl TextWriter {
                     }
                 }
             }
+            _ if payload.iter().all(|&byte| is_plain(byte)) => self.out.push(payload),
             _ => payload.iter().for_each(|&byte| self.escaped(byte)),
         }
         self.put("\"");
@@ -131,15 +135,24 @@ impl TextWriter {
 
     #[inline]
     fn escaped(&mut self, byte: u8) {
-        let text = &mut self.out.text;
         match byte {
-            b'\n' | b'\r' | b'\t' | b'"' | b'\'' | b'\\' => text.extend(byte.escape_ascii()),
-            b' '..=b'~' => text.push(byte),
-            _ => {
-                text.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)])
-            }
+            _ if is_plain(byte) => self.out.push(&[byte]),
+            b'\n' => self.put("\\n"),
+            b'\r' => self.put("\\r"),
+            b'\t' => self.put("\\t"),
+            b' '..=b'~' => self.out.push(&[b'\\', byte]),
+            _ => self.out.push(&[
+                b'\\',
+                b'0' + (byte >> 6),
+                b'0' + (byte >> 3 & 7),
+                b'0' + (byte & 7),
+            ]),
         }
     }
+}
+
+fn is_plain(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\'' | b'\\')
 }
 
 /// Control characters, line separators, and the marks that change the direction of text.

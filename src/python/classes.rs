@@ -61,6 +61,13 @@ pub fn enum_class(py: Python<'_>, id: u16) -> PyResult<&'static EnumClass> {
     ENUM_CLASSES[id as usize].get().map_or_else(|| load_enum_class(py, id), Ok)
 }
 
+/// Whether `object` is of this enum's class. It may say no before the class's first use.
+#[inline(always)]
+pub fn is_member(id: u16, object: &Object<'_>) -> bool {
+    let loaded = ENUM_CLASSES[id as usize].get();
+    loaded.is_some_and(|loaded| loaded.class.as_ptr() == object.get_type_ptr().cast())
+}
+
 #[cold]
 fn load_enum_class(py: Python<'_>, id: u16) -> PyResult<&'static EnumClass> {
     let info = &ENUMS[id as usize];

@@ -1,48 +1,128 @@
 //! `T(**fields)`.
+//!
+//! Values go to the prost struct where it holds them. Plain values that it does not hold, in a
+//! string map or a struct of kilobytes, rest as their encoding until they are read.
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyList, PyString};
+use smallvec::SmallVec;
 
-use super::convert::shown;
-use super::object::{Message, Object, dict_items};
+use super::convert::{plain_number, shown};
+use super::object::{Encoded, Message, Object, Still, hold_still, new_bytes};
+use super::record::Scalar;
+use super::scratch::Scratch;
 use super::set::set;
 use super::state::State;
-use crate::schema::{Field, MessageInfo, suggest};
+use crate::schema::{Field, Kind, Label, MessageInfo, suggest};
+use crate::wire::write;
 
-#[inline]
-pub fn init<'py>(
-    message: &Message<'py>,
-    arguments: &Bound<'py, PyTuple>,
-    keywords: Option<&Bound<'py, PyDict>>,
-) -> PyResult<()> {
+/// A longer string is cheaper to share than to copy.
+const LONGEST_TEXT: usize = 1024;
+
+#[cold]
+pub fn no_positional_arguments(info: &MessageInfo) -> PyErr {
+    PyTypeError::new_err(format!("{}() takes its fields as keyword arguments", info.short_name()))
+}
+
+/// `__init__`, which may be called on a message that has contents: all fields change, or none.
+pub fn init<'py>(message: &Message<'py>, keywords: Vec<[Object<'py>; 2]>) -> PyResult<()> {
     let info = message.info();
-    if !arguments.is_empty() {
-        let name = info.short_name();
-        return Err(PyTypeError::new_err(format!(
-            "{name}() takes its fields as keyword arguments"
-        )));
-    }
-    if message.with(|state| state.is_blank()) {
-        return set_all(message, keywords);
-    }
-    // `__init__` was called again: all fields change, or none.
     let fresh = Message::new(message.py(), info, State::default())?;
-    set_all(&fresh, keywords)?;
+    fill(&fresh, keywords.iter().map(|[name, value]| Ok((field_named(info, name)?, value))))?;
     let new = fresh.with(std::mem::take);
     message.with(|state| state.replace(new));
     Ok(())
 }
 
-#[inline]
-fn set_all<'py>(message: &Message<'py>, keywords: Option<&Bound<'py, PyDict>>) -> PyResult<()> {
-    for [name, value] in keywords.into_iter().flat_map(dict_items) {
-        set(message, field_named(message.info(), &name)?, &value)?;
+/// Sets the fields of a new message that nobody else has yet.
+#[inline(always)]
+pub fn fill<'a, 'py: 'a>(
+    message: &Message<'py>,
+    keywords: impl Iterator<Item = PyResult<(&'static Field, &'a Object<'py>)>>,
+) -> PyResult<()> {
+    let mut resting = SmallVec::<[_; 12]>::new();
+    for keyword in keywords {
+        let (field, value) = keyword?;
+        let is_plain = !matches!(field.kind, Kind::Message(_)) || field.label == Label::Map;
+        if is_plain && !field.in_struct && field.oneof.is_none() {
+            resting.push((field, value));
+        } else {
+            set(message, field, value)?;
+        }
+    }
+    if resting.is_empty() { Ok(()) } else { rest(message, &mut resting) }
+}
+
+fn rest<'py>(
+    message: &Message<'py>,
+    values: &mut [(&'static Field, &Object<'py>)],
+) -> PyResult<()> {
+    let py = message.py();
+    values.sort_by_key(|(field, _)| field.index);
+    let mut out = Scratch::new();
+    let mut previous = None;
+    for &(field, value) in &*values {
+        // A field comes twice if it is also given by a former name.
+        let is_new = previous.replace(field.index) != Some(field.index);
+        let start = out.len();
+        if !is_new || hold_still(py, |still| write_field(still, field, value, &mut out)).is_none() {
+            out.truncate(start);
+            set(message, field, value)?;
+        }
+    }
+    if !out.is_empty() {
+        let mut encoded = Encoded::of_bytes(new_bytes(py, &out)?)
+            .map_err(|cause| super::errors::cannot_encode(message.info().short_name(), cause))?;
+        // A map's entries are one level down.
+        encoded.height = 1;
+        message.with(|state| state.decoded = Some(encoded));
     }
     Ok(())
 }
 
-#[inline]
+/// `None` for any value but a plain and valid one, which `set` then converts or refuses.
+#[inline(always)]
+fn write_field(still: &Still, field: &Field, value: &Object<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let text = |object| still.utf8(object).filter(|text| text.len() <= LONGEST_TEXT);
+    match (field.label, field.kind) {
+        (Label::Map, _) => return write_map(still, field, value.cast_exact().ok()?, out),
+        (Label::Repeated, kind) => {
+            let list = value.cast_exact::<PyList>().ok().filter(|_| field.is_packed())?;
+            let mut plain = true;
+            let numbers = still.items(list).map_while(|item| {
+                let bits = plain_number(kind, &item);
+                plain &= bits.is_some();
+                bits
+            });
+            write::packed(field, numbers, out);
+            return plain.then_some(());
+        }
+        (_, Kind::Text) => Scalar { bits: 0, bytes: text(value)? }.write(field, out),
+        (_, kind) => Scalar::number(plain_number(kind, value)?).write(field, out),
+    }
+    Some(())
+}
+
+fn write_map(
+    still: &Still,
+    map: &Field,
+    dict: &Bound<'_, PyDict>,
+    out: &mut Vec<u8>,
+) -> Option<()> {
+    map.entry().filter(|(key, value)| key.kind == Kind::Text && value.kind == Kind::Text)?;
+    for [key, value] in still.pairs(dict) {
+        let (key, value) = (still.utf8(&key)?, still.utf8(&value)?);
+        // Small enough that each length is one byte, and that the whole is quick to copy.
+        let size =
+            Some(key.len() + value.len() + 4).filter(|&size| size < 0x80 && out.len() < 4096)?;
+        write::delimited_header(map.number, size, out);
+        write::delimited(1, key, out);
+        write::delimited(2, value, out);
+    }
+    Some(())
+}
+
 pub fn field_named(info: &MessageInfo, name: &Object<'_>) -> PyResult<&'static Field> {
     let text = name.cast::<PyString>()?.to_str().unwrap_or_default();
     let mut fields = info.fields.iter();

@@ -1,13 +1,13 @@
 //! Single values between Python and the wire, with the checks that assignment and encoding share.
 
-use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyString};
 
-use super::classes::enum_class;
+use super::classes::{enum_class, is_member};
 use super::object::{
-    Encoded, Message, Object, copy_buffer, is_buffer, new_bytes, new_text, small_int,
+    Encoded, Message, Object, buffer_of, copy_buffer, is_buffer, large_unsigned, new_bytes,
+    new_text, small_int,
 };
 use super::record::Scalar;
 use super::state::State;
@@ -79,21 +79,46 @@ fn failed(error: PyErr, kind: Kind, expected: &str, object: &Object<'_>) -> Box<
     }
 }
 
+/// The bits of a valid value of the very type that reading gives. This runs no Python code.
+#[inline(always)]
+pub fn plain_number(kind: Kind, object: &Object<'_>) -> Option<u64> {
+    let value = match kind {
+        Kind::Bool => return Some(object.cast_exact::<PyBool>().ok()?.is_true().into()),
+        Kind::F32 | Kind::F64 => {
+            return float_bits(kind, object.cast_exact::<PyFloat>().ok()?.value());
+        }
+        Kind::Text | Kind::Bytes | Kind::Message(_) => return None,
+        Kind::Enum(id) if is_member(id, object) => object.cast::<PyInt>().ok()?,
+        _ => object.cast_exact::<PyInt>().ok()?,
+    };
+    let bits = match small_int(value) {
+        Some(small) => small,
+        None if kind == Kind::U64 => return large_unsigned(value),
+        None => return None,
+    };
+    let fits = match kind {
+        Kind::I64 => true,
+        Kind::U64 => bits >= 0,
+        Kind::U32 => u32::try_from(bits).is_ok(),
+        _ => i32::try_from(bits).is_ok(),
+    };
+    fits.then_some(bits as u64)
+}
+
 /// The bits of a number, bool or enum value.
 #[inline(always)]
 pub fn number(kind: Kind, object: &Object<'_>) -> Checked<u64> {
+    plain_number(kind, object).map_or_else(|| other_number(kind, object), Ok)
+}
+
+#[inline(never)]
+fn other_number(kind: Kind, object: &Object<'_>) -> Checked<u64> {
     match kind {
-        Kind::Bool => match object.cast_exact::<PyBool>() {
-            Ok(flag) => Ok(flag.is_true().into()),
-            Err(_) => {
-                object.extract::<bool>().map(u64::from).map_err(|_| wrong_type("bool", object))
-            }
-        },
+        Kind::Bool => {
+            object.extract::<bool>().map(u64::from).map_err(|_| wrong_type("bool", object))
+        }
         Kind::F32 | Kind::F64 => float(kind, object),
-        _ => match object.cast_exact::<PyInt>().ok().and_then(small_int) {
-            Some(value) if kind.range().contains(&value.into()) => Ok(value as u64),
-            _ => other_integer(kind, object),
-        },
+        _ => other_integer(kind, object),
     }
 }
 
@@ -128,15 +153,28 @@ fn other_integer(kind: Kind, object: &Object<'_>) -> Checked<u64> {
 }
 
 fn float(kind: Kind, object: &Object<'_>) -> Checked<u64> {
-    if object.is_exact_instance_of::<PyBool>() {
+    let plain = object.is_instance_of::<PyFloat>() || object.is_exact_instance_of::<PyInt>();
+    if !plain && (object.is_exact_instance_of::<PyBool>() || is_complex(object)?) {
         return Err(wrong_type("float", object));
     }
     let wide: f64 = object.extract().map_err(|error| failed(error, kind, "float", object))?;
+    float_bits(kind, wide).ok_or_else(|| out_of_range(kind, object))
+}
+
+#[inline]
+fn float_bits(kind: Kind, wide: f64) -> Option<u64> {
     match (kind, narrow(wide)) {
-        (Kind::F64, _) => Ok(wide.to_bits()),
-        (_, narrow) if narrow.is_infinite() && wide.is_finite() => Err(out_of_range(kind, object)),
-        (_, narrow) => Ok(narrow.to_bits().into()),
+        (Kind::F64, _) => Some(wide.to_bits()),
+        (_, narrow) if narrow.is_infinite() && wide.is_finite() => None,
+        (_, narrow) => Some(narrow.to_bits().into()),
     }
+}
+
+/// numpy's complex numbers convert to a float by dropping their imaginary part.
+fn is_complex(object: &Object<'_>) -> PyResult<bool> {
+    let numbers = object.py().import("numbers")?;
+    Ok(object.is_instance(&numbers.getattr("Complex")?)?
+        && !object.is_instance(&numbers.getattr("Real")?)?)
 }
 
 // A cast would make a signalling NaN quiet, so NaNs are converted bit by bit.
@@ -170,18 +208,28 @@ pub fn text<'a>(object: &'a Object<'_>) -> Checked<&'a str> {
 }
 
 /// Any bytes-like object as a `bytes`, copied unless it is one.
-#[inline]
+#[inline(always)]
 pub fn bytes<'py>(object: &Object<'py>) -> Checked<Bound<'py, PyBytes>> {
-    if let Ok(bytes) = object.cast_exact::<PyBytes>() {
-        return Ok(bytes.clone());
+    object.cast_exact::<PyBytes>().map_or_else(|_| copied_bytes(object), |bytes| Ok(bytes.clone()))
+}
+
+fn copied_bytes<'py>(object: &Object<'py>) -> Checked<Bound<'py, PyBytes>> {
+    let refused = || wrong_type("a bytes-like object", object);
+    // numpy offers buffers of text and of pointers too.
+    if !is_buffer(object) || object.is_instance_of::<PyString>() {
+        return Err(refused());
     }
-    if !is_buffer(object) {
-        return Err(wrong_type("a bytes-like object", object));
+    match buffer_of(object) {
+        Some(buffer) if buffer.format().to_bytes().ends_with(b"O") => Err(refused()),
+        Some(buffer) if buffer.len_bytes() > MAX_SIZE => Err(Cause::TooLarge.into()),
+        _ => copy_buffer(object).map_err(|error| match object.py() {
+            py if error.is_instance_of::<PyValueError>(py) => {
+                let reason = format!("cannot take its bytes: {}", error.value(py));
+                Box::new(Refusal::WrongType(reason))
+            }
+            _ => error.into(),
+        }),
     }
-    if PyUntypedBuffer::get(object).is_ok_and(|buffer| buffer.len_bytes() > MAX_SIZE) {
-        return Err(Cause::TooLarge.into());
-    }
-    Ok(copy_buffer(object)?)
 }
 
 #[inline]
@@ -225,7 +273,7 @@ pub fn scalar_object<'py>(py: Python<'py>, kind: Kind, value: Scalar<'_>) -> PyR
 }
 
 /// The object for a value of `field` that lies in `source`.
-#[inline]
+#[inline(always)]
 pub fn value_object<'py>(
     source: &Encoded<'py>,
     field: &Field,

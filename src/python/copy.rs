@@ -13,7 +13,7 @@ use crate::wire::{self, Records};
 /// A deep copy is the encoding: nothing in it can be changed in place.
 #[inline]
 pub fn deep<'py>(message: &Message<'py>) -> PyResult<Message<'py>> {
-    Message::of_class(&message.object().get_type(), State::of(encode::snapshot(message)?))
+    message.sibling(State::of(encode::snapshot(message)?))
 }
 
 /// A copy with new lists and dicts, which shares the sub-messages.
@@ -36,7 +36,7 @@ pub fn shallow<'py>(message: &Message<'py>) -> PyResult<Message<'py>> {
             slot.value = slot.value.call_method0("copy")?;
         }
     }
-    Message::of_class(&message.object().get_type(), copy)
+    message.sibling(copy)
 }
 
 fn copy_cell(

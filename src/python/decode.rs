@@ -5,13 +5,19 @@ use pyo3::types::{PyBytes, PyType};
 
 use super::convert::{self, Refusal};
 use super::errors::{cannot_decode, invalid};
-use super::object::{Encoded, Message, Object, class_info, planned_bytes};
+use super::object::{Encoded, Message, Object, may_defer, planned_bytes};
 use super::state::State;
 use crate::schema::MessageInfo;
 use crate::wire::{self, Cause, Rules};
 
 /// Input of this size takes long enough to be worth waiting for the GIL afterwards.
 const DETACH_FROM: usize = 128 * 1024;
+
+/// Whether a walk over this input could make enough objects to set off many collections.
+#[inline]
+pub fn is_large(data: &Encoded<'_>) -> bool {
+    data.bytes().len() >= DETACH_FROM
+}
 
 /// Runs `work` on `size` bytes, letting other threads run if that is many.
 #[inline]
@@ -21,8 +27,9 @@ pub fn sized<T: Send>(py: Python<'_>, size: usize, work: impl FnOnce() -> T + Se
 
 #[inline]
 pub fn decode<'py>(class: &Bound<'py, PyType>, data: &Object<'py>) -> PyResult<Message<'py>> {
-    let (info, _) = class_info(class)?;
-    Message::of_class(class, State::of(validated(info, input(info, data)?)?.into_regular(info)?))
+    Message::of_class(class, |info| {
+        Ok(State::of(validated(info, input(info, data)?)?.into_regular(info)?))
+    })
 }
 
 /// The caller's data as a `bytes`, which cannot change.
@@ -40,7 +47,7 @@ pub struct Valid<'py> {
     pub regular: bool,
 }
 
-#[inline]
+#[inline(always)]
 pub fn validated<'py>(
     info: &'static MessageInfo,
     bytes: Bound<'py, PyBytes>,
@@ -50,6 +57,7 @@ pub fn validated<'py>(
     let found = sized(data.py(), slice.len(), || wire::validate(info, slice));
     let found = found.map_err(|error| invalid(info, &error))?;
     data.height = found.height;
+    data.deferred = is_large(&data) && may_defer(data.py())?;
     Ok(Valid { data, regular: found.regular })
 }
 
@@ -72,6 +80,7 @@ fn respell<'py>(info: &'static MessageInfo, data: &Encoded<'py>) -> PyResult<Enc
     let mut regular = Encoded::respelled(both, len).map_err(|cause| cannot_decode(info, cause))?;
     // Rewriting gives a map entry its missing value, which is one more level.
     regular.height = data.height + 1;
+    regular.deferred = data.deferred;
     Ok(regular)
 }
 
@@ -86,5 +95,6 @@ pub fn rewritten<'py>(
     let bytes = planned_bytes(data.py(), &plan.map_err(|cause| cannot_decode(info, cause))?)?;
     let mut result = Encoded::of_bytes(bytes).map_err(|cause| cannot_decode(info, cause))?;
     result.height = data.height.saturating_add(1);
+    result.deferred = data.deferred;
     Ok(result)
 }

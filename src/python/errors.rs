@@ -1,6 +1,7 @@
 //! The package's exceptions, which are defined in Python.
 
 use pyo3::PyErr;
+use pyo3::exceptions::PyMemoryError;
 
 use crate::schema::MessageInfo;
 use crate::wire::{Cause, WireError};
@@ -10,7 +11,10 @@ pyo3::import_exception!(xla_prost._errors, EncodeError);
 
 #[cold]
 pub fn invalid(info: &MessageInfo, error: &WireError) -> PyErr {
-    DecodeError::new_err(error.describe(info))
+    match error.cause {
+        Cause::OutOfMemory => PyMemoryError::new_err(error.describe(info)),
+        _ => DecodeError::new_err(error.describe(info)),
+    }
 }
 
 #[cold]
@@ -19,6 +23,10 @@ pub fn cannot_decode(info: &MessageInfo, cause: Cause) -> PyErr {
 }
 
 #[cold]
-pub fn cannot_encode(info: &MessageInfo, cause: Cause) -> PyErr {
-    EncodeError::new_err(format!("cannot encode {}: {cause}", info.short_name()))
+pub fn cannot_encode(place: &str, cause: Cause) -> PyErr {
+    let text = format!("cannot encode {place}: {cause}");
+    match cause {
+        Cause::OutOfMemory => PyMemoryError::new_err(text),
+        _ => EncodeError::new_err(text),
+    }
 }

@@ -7,11 +7,11 @@ use pyo3::types::{PyByteArray, PyBytes, PyString, PyType};
 use super::construct::field_named;
 use super::convert::{self, wrong_type};
 use super::decode::{self, sized};
-use super::errors::{DecodeError, EncodeError};
+use super::errors::{DecodeError, EncodeError, cannot_encode};
 use super::object::{Message, Object, class_info, new_text, planned_bytes};
 use super::state::State;
 use super::{copy, encode, get, packed, unknown};
-use crate::formats::{self, ReadOptions, Reader};
+use crate::formats::{self, ReadOptions, Reader, WriteError};
 use crate::schema::Field;
 use crate::wire::{self, Rules};
 
@@ -92,11 +92,14 @@ pub fn packed_preview<'py>(
 /// The text, and whether unknown fields were left out of it.
 fn write<'py>(
     message: &Message<'py>,
-    writer: impl FnOnce(&[u8]) -> Result<formats::Written, String> + Send,
+    writer: impl FnOnce(&[u8]) -> Result<formats::Written, WriteError> + Send,
 ) -> PyResult<(Object<'py>, bool)> {
     let py = message.py();
     let written = encode::with_regular(message, |data| sized(py, data.len(), || writer(data)))?;
-    let written = written.map_err(EncodeError::new_err)?;
+    let written = written.map_err(|error| match error {
+        WriteError::Limit(cause) => cannot_encode(message.info().short_name(), cause),
+        WriteError::Value(reason) => EncodeError::new_err(reason),
+    })?;
     Ok((new_text(py, &written.text)?, written.left_out))
 }
 
@@ -113,7 +116,7 @@ pub fn write_json(
 #[pyfunction]
 pub fn write_text(message: Message<'_>) -> PyResult<(Object<'_>, bool)> {
     let info = message.info();
-    write(&message, |data| Ok(formats::write_text(info, data)))
+    write(&message, |data| formats::write_text(info, data))
 }
 
 /// The message, and the paths of the fields that were skipped.
@@ -143,7 +146,7 @@ fn read<'py>(
     let parsed = parsed.map_err(DecodeError::new_err)?;
     let valid = decode::validated(info, planned_bytes(py, &parsed.plan)?)?;
     let state = State::of(decode::rewritten(info, &valid.data, Rules::REGULAR)?);
-    Ok((Message::of_class(cls, state)?.into_object(), parsed.skipped))
+    Ok((Message::of_class(cls, |_| Ok(state))?.into_object(), parsed.skipped))
 }
 
 #[pyfunction]

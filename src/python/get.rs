@@ -56,57 +56,69 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
 enum Source<'py> {
     Decoded(Option<Encoded<'py>>),
     Packed(Packed<'py>),
-    /// A scalar that has been written meanwhile.
-    Struct,
 }
 
 /// The object in the field's slot, made now if there is none.
+///
+/// Making it can run Python code, so that is done unlocked, and again if the field has changed.
 fn kept<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
     let py = message.py();
     loop {
-        let found = message.with(|state| {
-            let source = match state.slot(field.index) {
-                Some(slot) if slot.origin != Origin::Packed => return Ok(slot.value.clone()),
-                None if !state.is_written(field) => Source::Decoded(state.decoded.clone()),
-                _ if field.is_packed() => Source::Packed(packed::of(state, field)),
-                _ => Source::Struct,
-            };
-            Err((source, state.version))
+        let found = message.with(|state| match state.slot(field.index) {
+            Some(slot) if slot.origin != Origin::Packed => Ok(slot.value.clone()),
+            None if !state.is_written(field) => Err(Some(Source::Decoded(state.decoded.clone()))),
+            _ => Err(field.is_packed().then(|| Source::Packed(packed::of(state, field)))),
         });
-        let (object, origin, version) = match found {
+        let source = match found {
             Ok(object) => return Ok(object),
-            Err((Source::Struct, _)) => return scalar(message, field),
-            Err((Source::Decoded(source), version)) => {
-                (read(py, source.as_ref(), field)?, Origin::Read, version)
-            }
-            Err((Source::Packed(numbers), version)) => {
-                (packed::list(py, field, numbers.payload(), usize::MAX)?, Origin::Assigned, version)
-            }
+            Err(Some(source)) => source,
+            // Another thread has written this scalar to the struct.
+            Err(None) => return scalar(message, field),
         };
-        // An unset field of a small message is found again faster than a slot is made.
-        if object.is_none() && message.with(|state| state.bytes().len() < KEEP_SCALARS_FROM) {
-            return Ok(object);
-        }
-        if message.with(|state| keep(state, field, &object, origin, version)) {
+        let object = match &source {
+            Source::Decoded(decoded) => read(py, decoded.as_ref(), field)?,
+            Source::Packed(numbers) => packed::list(py, field, numbers.payload(), usize::MAX)?,
+        };
+        if message.with(|state| keep(state, field, &object, &source)) {
+            if field.label == Label::Repeated {
+                message.defer_list(field.index);
+            }
             return Ok(object);
         }
     }
 }
 
-/// Gives `object` the field's slot, unless the field has changed or got one since `version`.
+/// Gives `object` the field's slot, unless `source` is no longer the field's value.
 #[inline]
 fn keep<'py>(
     state: &mut State<'py>,
-    field: &Field,
+    field: &'static Field,
     object: &Object<'py>,
-    origin: Origin,
-    version: u32,
+    source: &Source<'py>,
 ) -> bool {
-    let taken = state.slot(field.index).is_some_and(|slot| slot.origin != Origin::Packed);
-    if taken || state.version != version || (origin == Origin::Read && state.is_written(field)) {
-        return false;
-    }
-    state.unwrite(field);
+    let slot = state.slot(field.index).map(|slot| slot.origin);
+    let origin = match source {
+        Source::Decoded(decoded) => {
+            let same = decoded.as_ref().map(Encoded::address)
+                == state.decoded.as_ref().map(Encoded::address);
+            if !same || slot.is_some() || state.is_written(field) {
+                return false;
+            }
+            // An unset field of a small message is found again faster than a slot is made.
+            if object.is_none() && state.bytes().len() < KEEP_SCALARS_FROM {
+                return true;
+            }
+            Origin::Read
+        }
+        Source::Packed(numbers) => {
+            let has_list = slot.is_some_and(|origin| origin != Origin::Packed);
+            if has_list || packed::of(state, field).payload() != numbers.payload() {
+                return false;
+            }
+            state.unwrite(field);
+            Origin::Assigned
+        }
+    };
     // What this replaces can only be a `bytes`, and dropping one runs no Python code.
     state.put(field.index, object.clone(), origin);
     true

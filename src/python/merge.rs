@@ -1,15 +1,16 @@
 //! Merging, record by record as protobuf parses, into the objects that Python already holds.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{PyBytes, PyDict, PyList};
 use smallvec::SmallVec;
 
 use super::convert::{scalar_object, value_object, wrong_type};
 use super::decode::{self, Valid};
 use super::encode;
 use super::get::{get, insert_entry};
-use super::object::{Encoded, Message, Object, is_buffer};
+use super::object::{Encoded, Message, Object, is_buffer, new_bytes};
 use super::record::Scalar;
+use super::scratch::Scratch;
 use super::set::{store_object, store_scalar};
 use super::state::{Origin, State};
 use super::unknown;
@@ -24,7 +25,7 @@ pub fn merge<'py>(target: &Message<'py>, source: &Object<'py>) -> PyResult<()> {
         Some(source) => {
             (Merger { regular: true, defaults_overwrite: false }, encode::snapshot(source)?)
         }
-        None if is_buffer(source) => {
+        None if source.is_exact_instance_of::<PyBytes>() || is_buffer(source) => {
             let Valid { data, regular } = decode::validated(info, decode::input(info, source)?)?;
             (Merger { regular, defaults_overwrite: true }, data)
         }
@@ -49,6 +50,9 @@ impl Merger {
             state.is_blank().then(|| state.replace(State::of(source.clone())))
         };
         if self.regular && target.with(adopt).is_some() {
+            return Ok(());
+        }
+        if self.regular && merge_small_maps(target, source)? {
             return Ok(());
         }
         let mut unknown = Vec::new();
@@ -135,7 +139,7 @@ fn extend_numbers(target: &Message<'_>, field: &'static Field, numbers: &[u64]) 
         let decoded = if state.is_written(field) { None } else { wire::find(state.bytes(), field) };
         let earlier: SmallVec<[u64; 8]> =
             wire::unpack(field, decoded.unwrap_or_default().payload).collect();
-        state.invalidate();
+
         let cell = state.cell_to_write(target.info(), field)?;
         cell.extend(&earlier);
         cell.extend(numbers);
@@ -147,4 +151,25 @@ fn extend_numbers(target: &Message<'_>, field: &'static Field, numbers: &[u64]) 
     let list = get(target, field)?.cast_into::<PyList>()?;
     let object = |bits| scalar_object(target.py(), field.kind, Scalar::number(bits));
     numbers.iter().try_for_each(|&bits| list.append(object(bits)?))
+}
+
+/// Merges as bytes when the message is one small map that has no dict yet, as attributes are.
+#[inline]
+fn merge_small_maps<'py>(target: &Message<'py>, source: &Encoded<'py>) -> PyResult<bool> {
+    let [map] = target.info().fields else { return Ok(false) };
+    let small = |decoded: &Encoded<'_>| map.label == Label::Map && decoded.bytes().len() <= 256;
+    let Some(old) = small(source).then(|| encode::untouched(target)).flatten().filter(small) else {
+        return Ok(false);
+    };
+    let mut out = Scratch::new();
+    if wire::merge_entries(map, old.bytes(), source.bytes(), &mut out).is_none() {
+        return Ok(false);
+    }
+    let Ok(mut merged) = Encoded::of_bytes(new_bytes(target.py(), &out)?) else { return Ok(false) };
+    merged.height = old.height.max(source.height);
+    let swap = |state: &mut State<'py>| {
+        let same = state.is_untouched() && std::ptr::eq(state.bytes(), old.bytes());
+        same.then(|| state.decoded.replace(merged))
+    };
+    Ok(target.with(swap).is_some())
 }

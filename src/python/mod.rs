@@ -6,6 +6,7 @@ mod convert;
 mod copy;
 mod decode;
 mod encode;
+mod equal;
 mod errors;
 mod functions;
 mod get;
@@ -16,6 +17,7 @@ mod record;
 #[rustfmt::skip]
 mod record_types;
 mod reflection;
+mod scratch;
 mod set;
 mod state;
 mod unknown;

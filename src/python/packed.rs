@@ -1,12 +1,12 @@
 //! Repeated numbers as packed payloads, so that an array needs no Python object per element.
 
-use pyo3::buffer::{ElementType, PyUntypedBuffer};
+use pyo3::buffer::ElementType;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyList};
 
 use super::convert::{self, Checked, scalar_object};
 use super::object::{
-    Encoded, Message, Object, contiguous, is_buffer, list_items, new_bytes, new_list,
+    Encoded, Message, Object, buffer_of, contiguous, list_items, new_bytes, new_list,
 };
 use super::record::Scalar;
 use super::state::{Origin, State};
@@ -132,8 +132,9 @@ pub fn from_array<'py>(
     field: &Field,
     array: &Object<'py>,
 ) -> PyResult<Option<Bound<'py, PyBytes>>> {
-    let buffer = is_buffer(array).then(|| PyUntypedBuffer::get(array).ok()).flatten();
-    let Some(buffer) = buffer.filter(|buffer| buffer.dimensions() == 1) else { return Ok(None) };
+    let Some(buffer) = buffer_of(array).filter(|buffer| buffer.dimensions() == 1) else {
+        return Ok(None);
+    };
     let little_endian =
         cfg!(target_endian = "little") && !matches!(buffer.format().to_bytes(), [b'>' | b'!', ..]);
     let Some(data) = contiguous(&buffer).filter(|_| little_endian) else { return Ok(None) };

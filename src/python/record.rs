@@ -41,20 +41,32 @@ impl<'a> Scalar<'a> {
 
 /// A prost struct.
 pub trait Record: Any {
-    fn cell(&mut self, index: u16) -> Option<&mut dyn Cell>;
+    fn cell(&self, index: u16) -> Option<&dyn Cell>;
+    fn cell_mut(&mut self, index: u16) -> Option<&mut dyn Cell>;
 
     /// Encodes the `written` fields; all others hold their defaults.
-    fn encode(&mut self, info: &MessageInfo, written: u64, out: &mut Vec<u8>) {
-        for index in indices(written) {
-            if let Some(cell) = self.cell(index) {
-                cell.write(&info.fields[index as usize], out);
-            }
-        }
+    fn encode(&self, info: &MessageInfo, written: u64, out: &mut Vec<u8>) {
+        encode_by_field(&|index| self.cell(index), info, written, out);
     }
 
-    /// prost's `==`, for the structs where it agrees with comparing encodings.
-    fn derived_eq(&self, _other: &dyn Record) -> Option<bool> {
-        None
+    /// Whether `other` is surely equal. False settles nothing.
+    fn equal(&self, _other: &dyn Record) -> bool {
+        false
+    }
+}
+
+/// Apart from the trait, so that it is compiled once rather than for each struct.
+#[inline(never)]
+fn encode_by_field<'a>(
+    cell: &dyn Fn(u16) -> Option<&'a dyn Cell>,
+    info: &MessageInfo,
+    written: u64,
+    out: &mut Vec<u8>,
+) {
+    for index in indices(written) {
+        if let Some(cell) = cell(index) {
+            cell.write(&info.fields[index as usize], out);
+        }
     }
 }
 
@@ -71,7 +83,14 @@ pub fn indices(mut bits: u64) -> impl Iterator<Item = u16> {
 macro_rules! record {
     ($type:ty, $encoder:ident, $($index:literal => $field:ident),*) => {
         impl Record for $type {
-            fn cell(&mut self, index: u16) -> Option<&mut dyn Cell> {
+            fn cell(&self, index: u16) -> Option<&dyn Cell> {
+                match index {
+                    $($index => Some(&self.$field),)*
+                    _ => None,
+                }
+            }
+
+            fn cell_mut(&mut self, index: u16) -> Option<&mut dyn Cell> {
                 match index {
                     $($index => Some(&mut self.$field),)*
                     _ => None,
@@ -82,12 +101,12 @@ macro_rules! record {
     };
     (by_field) => {};
     (derived) => {
-        fn encode(&mut self, _: &crate::schema::MessageInfo, _: u64, out: &mut Vec<u8>) {
+        fn encode(&self, _: &crate::schema::MessageInfo, _: u64, out: &mut Vec<u8>) {
             prost::Message::encode_raw(self, out);
         }
 
-        fn derived_eq(&self, other: &dyn Record) -> Option<bool> {
-            (other as &dyn std::any::Any).downcast_ref::<Self>().map(|other| self == other)
+        fn equal(&self, other: &dyn Record) -> bool {
+            (other as &dyn std::any::Any).downcast_ref::<Self>() == Some(self)
         }
     };
 }
@@ -163,8 +182,8 @@ impl Cell for String {
     }
 
     fn set(&mut self, value: Scalar<'_>) {
-        // Text is validated on its way in, so nothing is replaced.
-        *self = String::from_utf8_lossy(value.bytes).into_owned();
+        // Text is validated on its way in, so the default is never used.
+        *self = str::from_utf8(value.bytes).unwrap_or_default().to_owned();
     }
 
     fn reset(&mut self) {

@@ -376,7 +376,7 @@ record!(xla::cpu::OneDnnConvolutionConfig, by_field, 0 => dims, 6 => feature_gro
 record!(xla::cpu::OneDnnDataLayoutProto, derived, 0 => batch_dim, 1 => feature_dim, 2 => spatial_dims);
 record!(xla::cpu::OneDnnFactorLayoutProto, derived, 0 => dimensions, 1 => shape);
 record!(xla::cpu::OneDnnFilterLayoutProto, derived, 0 => input_feature_dim, 1 => output_feature_dim, 2 => spatial_dims, 3 => shape);
-record!(xla::cpu::OneDnnFusionConfig, derived, 0 => ops, 1 => alpha);
+record!(xla::cpu::OneDnnFusionConfig, by_field, 0 => ops, 1 => alpha);
 record!(xla::cpu::OneDnnMatMulConfig, by_field, 0 => transpose_a, 1 => transpose_b);
 record!(xla::cpu::OneDnnNormConfig, by_field, 0 => rescale, 1 => epsilon_typecast);
 record!(xla::cpu::OneDnnOpBuffersProto, by_field, 2 => is_tuple_result);

@@ -1,15 +1,15 @@
 //! Assigning a field. The value is checked and converted first, so a refusal changes nothing.
 
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyDict, PyList, PyString};
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyIterator, PyList, PyString};
 use smallvec::SmallVec;
 
 use super::convert::{self, Checked, Refusal, normalised, shown, wrong_type};
 use super::object::{Message, Object, dict_items, list_items, new_list};
 use super::packed;
 use super::record::Scalar;
-use super::state::{Origin, State};
+use super::state::{Origin, Slot, State};
 use crate::schema::{Field, Label};
 use crate::wire;
 
@@ -84,7 +84,7 @@ pub fn store_object<'py>(
             Some(_) if !object.is_none() => unset_siblings(message, state, field),
             _ => None,
         };
-        state.invalidate();
+
         state.unwrite(field);
         // A field given its own object keeps its decoded bytes for as long as they fit.
         let same = state.slot(field.index).filter(|slot| slot.value.is(&object));
@@ -93,18 +93,18 @@ pub fn store_object<'py>(
     });
 }
 
-/// Returns the object of the member that was set, to be dropped once unlocked.
+/// Returns the slot of the member that was set, to be dropped once unlocked.
 fn unset_siblings<'py>(
     message: &Message<'py>,
     state: &mut State<'py>,
     field: &Field,
-) -> Option<Object<'py>> {
+) -> Option<Slot<'py>> {
     let set = message.info().siblings(field).find(|sibling| match state.slot(sibling.index) {
         Some(slot) => !slot.value.is_none(),
         None => wire::find(state.bytes(), sibling).is_some(),
     })?;
     let none = message.py().None().into_bound(message.py());
-    state.put(set.index, none, Origin::Assigned).map(|slot| slot.value)
+    state.put(set.index, none, Origin::Assigned)
 }
 
 /// Whether `value` is the field's own list or dict, which then stays.
@@ -133,10 +133,7 @@ fn converted<'py, T>(
     if let Ok(list) = value.cast_exact::<PyList>() {
         list_items(list).try_for_each(|item| take(&item))?;
     } else {
-        let iterator = value.try_iter().map_err(|error| match value.py() {
-            py if error.is_instance_of::<PyTypeError>(py) => wrong_type("an iterable", value),
-            _ => error.into(),
-        });
+        let iterator = whole(iterate(value).ok_or_else(|| wrong_type("an iterable", value)))?;
         whole(iterator)?.try_for_each(|item| take(&whole(item)?))?;
     }
     Ok(items)
@@ -159,7 +156,6 @@ fn set_list<'py>(message: &Message<'py>, field: &'static Field, value: &Object<'
     if field.in_struct {
         let numbers = converted(value, |item| convert::number(field.kind, item))?;
         message.with(|state| {
-            state.invalidate();
             if let Some(cell) = state.cell_to_write(message.info(), field) {
                 cell.reset();
                 cell.extend(&numbers);
@@ -207,15 +203,26 @@ fn copy_mapping<'py>(value: &Object<'py>) -> Checked<Bound<'py, PyDict>> {
         return Ok(dict.copy()?);
     }
     let py = value.py();
-    let refused = || wrong_type("a mapping or an iterable of pairs", value);
-    if is_string(value) {
-        return Err(refused());
+    if value.hasattr("keys")? {
+        return Ok(py.get_type::<PyDict>().call1((value,))?.cast_into().map_err(PyErr::from)?);
     }
-    let copy = py.get_type::<PyDict>().call1((value,)).map_err(|error| {
-        // An error with a traceback came from the value's own code, not from `dict`.
-        let misshapen =
-            error.is_instance_of::<PyTypeError>(py) || error.is_instance_of::<PyValueError>(py);
-        if misshapen && error.traceback(py).is_none() { refused() } else { error.into() }
-    })?;
-    Ok(copy.cast_into().map_err(PyErr::from)?)
+    let refused = || wrong_type("a mapping or an iterable of pairs", value);
+    let dict = PyDict::new(py);
+    for pair in iterate(value).filter(|_| !is_string(value)).ok_or_else(refused)?? {
+        let pair = pair?;
+        let parts = iterate(&pair).filter(|_| !is_string(&pair)).ok_or_else(refused)??;
+        let parts = parts.take(3).collect::<PyResult<Vec<_>>>()?;
+        let [key, item] = <[_; 2]>::try_from(parts).map_err(|_| refused())?;
+        key.hash().map_err(|_| wrong_type("a hashable key", &key))?;
+        dict.set_item(key, item)?;
+    }
+    Ok(dict)
+}
+
+/// `None` if the value is not iterable.
+fn iterate<'py>(value: &Object<'py>) -> Option<PyResult<Bound<'py, PyIterator>>> {
+    match value.try_iter() {
+        Err(error) if error.is_instance_of::<PyTypeError>(value.py()) => None,
+        iterator => Some(iterator),
+    }
 }

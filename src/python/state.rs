@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::object::{Encoded, Object};
+use super::object::{Encoded, Hidden, Object};
 use super::record::{Cell, Record, Scalar};
 use super::record_types::new_record;
 use crate::schema::{Field, MessageInfo};
@@ -26,6 +26,14 @@ pub struct Slot<'py> {
     pub value: Object<'py>,
     pub index: u16,
     pub origin: Origin,
+    pub hidden: Hidden,
+}
+
+impl Drop for Slot<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.hidden.release(&self.value);
+    }
 }
 
 /// The index of the slot that holds merged unknown fields, as a list of `bytes`. It sorts last.
@@ -41,9 +49,6 @@ pub struct State<'py> {
     /// A bit for each field, by index, whose value is in `record`.
     pub written: u64,
     pub slots: Slots<'py>,
-    /// Changes when an object made from this state may have gone stale. Making one can run Python
-    /// code, so it is done unlocked and kept only if the version still holds.
-    pub version: u32,
 }
 
 impl<'py> State<'py> {
@@ -69,14 +74,9 @@ impl<'py> State<'py> {
         self.is_untouched() && self.bytes().is_empty()
     }
 
-    #[inline]
-    pub fn invalidate(&mut self) {
-        self.version = self.version.wrapping_add(1);
-    }
-
     /// Returns the old state, to be dropped once unlocked.
     pub fn replace(&mut self, new: Self) -> Self {
-        std::mem::replace(self, Self { version: self.version.wrapping_add(1), ..new })
+        std::mem::replace(self, new)
     }
 
     #[inline(always)]
@@ -97,16 +97,20 @@ impl<'py> State<'py> {
     }
 
     /// Returns the old slot, to be dropped once unlocked.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, index: u16, value: Object<'py>, origin: Origin) -> Option<Slot<'py>> {
-        let slot = Slot { value, index, origin };
+        let slot = Slot { value, index, origin, hidden: Hidden::default() };
         match self.position(index) {
             Ok(at) => Some(std::mem::replace(&mut self.slots[at], slot)),
             Err(at) => {
                 if self.slots.len() == self.slots.capacity() {
                     self.slots.reserve(3);
                 }
-                self.slots.insert(at, slot);
+                if at == self.slots.len() {
+                    self.slots.push(slot)
+                } else {
+                    self.slots.insert(at, slot)
+                }
                 None
             }
         }
@@ -126,7 +130,7 @@ impl<'py> State<'py> {
     /// The struct's field, if it holds the value.
     #[inline(always)]
     pub fn written_cell(&mut self, field: &Field) -> Option<&mut dyn Cell> {
-        if self.is_written(field) { self.record.as_mut()?.cell(field.index) } else { None }
+        if self.is_written(field) { self.record.as_mut()?.cell_mut(field.index) } else { None }
     }
 
     /// The struct's field, which holds the value from now on.
@@ -136,7 +140,7 @@ impl<'py> State<'py> {
             self.record = new_record(info.id);
         }
         self.written |= 1 << field.index;
-        self.record.as_mut()?.cell(field.index)
+        self.record.as_mut()?.cell_mut(field.index)
     }
 
     /// Empties the struct's field, for a value that moves to a slot.

@@ -78,7 +78,6 @@ fn strip_decoded(message: &Message<'_>) -> PyResult<()> {
         message.with(|state| {
             if std::ptr::eq(state.bytes(), decoded.bytes()) {
                 state.decoded = Some(stripped);
-                state.invalidate();
             }
         });
     }

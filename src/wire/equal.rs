@@ -5,7 +5,23 @@ use crate::schema::{Field, MessageInfo};
 
 #[inline]
 pub fn equal(info: &'static MessageInfo, a: &[u8], b: &[u8]) -> bool {
-    a == b || equal_by_field(info, a, b)
+    same_bytes(a, b) || equal_by_field(info, a, b)
+}
+
+/// `a == b`, without a call to `memcmp` for the short slices that keys and small messages are.
+#[inline(always)]
+pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    match a.len() {
+        length if length != b.len() => false,
+        0 => true,
+        length @ 1..4 => same_ends::<1>(a, b) && a[length / 2] == b[length / 2],
+        4..8 => same_ends::<4>(a, b),
+        8..=16 => same_ends::<8>(a, b),
+        _ => a == b,
+    }
 }
 
 fn equal_by_field(info: &'static MessageInfo, a: &[u8], b: &[u8]) -> bool {
@@ -17,7 +33,7 @@ fn equal_by_field(info: &'static MessageInfo, a: &[u8], b: &[u8]) -> bool {
 }
 
 /// Compares one field, given a slice of each message that spans its records.
-pub fn equal_field(field: &'static Field, a: &[u8], b: &[u8]) -> bool {
+fn equal_field(field: &'static Field, a: &[u8], b: &[u8]) -> bool {
     if let Some((key, value)) = field.entry() {
         return pairwise(sorted_entries(a, field), sorted_entries(b, field), |a, b| {
             equal_value(key, a.0, b.0) && equal_value(value, a.1, b.1)

@@ -17,6 +17,7 @@ pub enum Cause {
     BadPacking,
     TooDeep,
     TooLarge,
+    OutOfMemory,
 }
 
 impl fmt::Display for Cause {
@@ -34,6 +35,7 @@ impl fmt::Display for Cause {
             Self::UnmatchedGroup => write!(f, "a group's end does not match its start"),
             Self::BadUtf8 => write!(f, "a string is not valid UTF-8"),
             Self::BadPacking => write!(f, "a packed field does not hold whole numbers"),
+            Self::OutOfMemory => write!(f, "there is not enough memory"),
             Self::TooDeep => write!(f, "nesting is deeper than the limit of {MAX_DEPTH} levels"),
             Self::TooLarge => write!(f, "the size is past the limit of 2 GiB less one byte"),
         }

@@ -11,6 +11,7 @@
 
 mod equal;
 mod error;
+mod map;
 mod path;
 mod plan;
 mod read;
@@ -18,13 +19,14 @@ mod rewrite;
 mod validate;
 pub mod write;
 
-pub use equal::{equal, equal_field};
+pub use equal::{equal, same_bytes};
 pub use error::{Cause, WireError};
+pub use map::*;
 pub use path::{Path, Position, abridge};
 pub use plan::{Mark, Plan, Span};
 pub use read::*;
 pub use rewrite::{Rules, rewrite};
-pub use validate::{Validated, validate, validate_within};
+pub use validate::{validate, validate_within};
 
 pub const VARINT: u8 = 0;
 pub const FIXED64: u8 = 1;

@@ -10,6 +10,8 @@ use super::{Cause, MAX_SIZE, write};
 
 /// Pieces shorter than this are copied, which is cheaper than a note.
 const SHARE_FROM: usize = 512;
+/// From this size on, a plan saves memory rather than time.
+const LARGE: usize = 32 << 20;
 
 enum Note<S> {
     /// The rest of a length prefix, after its first byte.
@@ -42,8 +44,8 @@ pub struct Plan<S> {
 }
 
 impl<S: AsRef<[u8]>> Plan<S> {
-    /// The shortest span that [`Self::repeat`] takes.
-    pub const REPEAT_FROM: usize = 0x80;
+    /// Nothing shorter is noted, or may be given to [`Self::repeat`].
+    pub const NOTE_FROM: usize = 0x80;
 
     #[inline]
     pub fn new(bytes: Vec<u8>) -> Self {
@@ -55,9 +57,19 @@ impl<S: AsRef<[u8]>> Plan<S> {
         self.bytes.len().saturating_add(self.noted_len)
     }
 
+    /// Call this between pieces. It refuses output past the limit, and grows a large plan ahead of
+    /// need, since running out of memory in a plain `push` would end the process.
     #[inline]
-    pub fn check_size(&self) -> Result<(), Cause> {
-        if self.len() > MAX_SIZE { Err(Cause::TooLarge) } else { Ok(()) }
+    pub fn check_size(&mut self) -> Result<(), Cause> {
+        if self.len() < LARGE { Ok(()) } else { self.check_large() }
+    }
+
+    fn check_large(&mut self) -> Result<(), Cause> {
+        if self.len() > MAX_SIZE {
+            return Err(Cause::TooLarge);
+        }
+        let room = self.bytes.try_reserve(64 * 1024).and_then(|()| self.notes.try_reserve(256));
+        room.map_err(|_| Cause::OutOfMemory)
     }
 
     #[inline]
@@ -69,7 +81,7 @@ impl<S: AsRef<[u8]>> Plan<S> {
     /// Appends `data`; if it is large, by holding on to what `share` makes of it.
     #[inline]
     pub fn append(&mut self, data: &[u8], share: impl FnOnce() -> S) {
-        if data.len() < SHARE_FROM {
+        if data.len() < Self::NOTE_FROM || (data.len() < SHARE_FROM && self.bytes.len() < LARGE) {
             self.bytes.extend_from_slice(data);
         } else {
             self.note(Note::Shared(share()), data.len());

@@ -1,7 +1,6 @@
 //! Reading validated input. On anything else these stop early; they never panic.
 
-use std::collections::HashMap;
-
+use super::map::plain_entry;
 use super::{FIXED32, FIXED64, GROUP_END, GROUP_START, LEN, VARINT};
 use crate::schema::{Coding, Field, Label, MessageInfo};
 
@@ -112,18 +111,13 @@ impl Record<'_> {
     pub fn belongs_to(&self, field: &Field) -> bool {
         self.number == field.number
             && (self.wire_type == field.wire_type || self.wire_type == field.coding.wire_type())
-            && (field.label != Label::Map || is_plain_entry(field, self.value.payload))
+            && (field.label != Label::Map || plain_entry(field, self.value.payload).is_some())
     }
 
     #[inline]
     pub fn field(&self, info: &MessageInfo) -> Option<&'static Field> {
         info.field_numbered(self.number).filter(|field| self.belongs_to(field))
     }
-}
-
-/// A dict has no room for an entry's unknown fields, so such an entry stays unknown, as in upb.
-fn is_plain_entry(field: &Field, entry: &[u8]) -> bool {
-    field.message().is_some_and(|info| Records(entry).all(|record| record.field(info).is_some()))
 }
 
 /// The records of a message, or of the part of it not yet read.
@@ -216,8 +210,9 @@ pub fn fields<'a>(
             let start = records.0;
             let Some(field) = records.next()?.field(info) else { continue };
             if !field.is_singular() {
+                // Unknown fields with lower numbers may stand between its records.
                 let mut ahead = records.clone();
-                while ahead.next().is_some_and(|record| record.number == field.number) {
+                while ahead.next().is_some_and(|record| record.number <= field.number) {
                     records = ahead.clone();
                 }
             }
@@ -253,53 +248,4 @@ pub fn has_unknown(info: &'static MessageInfo, message: &[u8]) -> bool {
         }
         None => true,
     })
-}
-
-/// A map's key and value.
-pub type Entry<'a> = (Value<'a>, Value<'a>);
-
-#[inline]
-pub fn split_entry(entry: &[u8]) -> Entry<'_> {
-    let (mut key, mut value) = Entry::default();
-    for record in Records(entry) {
-        *(if record.number == 1 { &mut key } else { &mut value }) = record.value;
-    }
-    (key, value)
-}
-
-/// A map's entries as written, so a key may occur again; the last value counts.
-#[inline]
-pub fn entries<'a>(message: &'a [u8], map: &'static Field) -> impl Iterator<Item = Entry<'a>> {
-    values(message, map).map(|entry| split_entry(entry.payload))
-}
-
-/// A map's entries as a dict holds them: each key once, where it first occurs.
-pub fn distinct_entries<'a>(message: &'a [u8], map: &'static Field) -> Vec<Entry<'a>> {
-    let mut distinct = Vec::new();
-    let Some((key, _)) = map.entry() else { return distinct };
-    let mut places = HashMap::new();
-    for entry in entries(message, map) {
-        let place = *places.entry(entry.0.key(key)).or_insert(distinct.len());
-        match distinct.get_mut(place) {
-            Some(earlier) => *earlier = entry,
-            None => distinct.push(entry),
-        }
-    }
-    distinct
-}
-
-/// A map's entries with each key once, ascending.
-pub fn sorted_entries<'a>(message: &'a [u8], map: &'static Field) -> Vec<Entry<'a>> {
-    let mut sorted: Vec<_> = entries(message, map).collect();
-    if let Some((key, _)) = map.entry() {
-        keep_last_by_key(&mut sorted, |entry| entry.0.key(key));
-    }
-    sorted
-}
-
-/// Sorts by key, and of equal keys keeps the last.
-pub(super) fn keep_last_by_key<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
-    items.reverse();
-    items.sort_by_key(&key);
-    items.dedup_by_key(|item| key(item));
 }

@@ -1,7 +1,7 @@
 //! Rewrites any valid input the way protobuf would after parsing it: known fields by number, each
 //! value in its shortest form, then unknown fields as they arrived.
 
-use super::read::keep_last_by_key;
+use super::map::keep_last_by_key;
 use super::{Cause, LEN, Plan, Record, Records, split_entry, unpack, write};
 use crate::schema::{Coding, Field, Label, MessageInfo};
 

@@ -66,7 +66,9 @@ impl Validator<'_> {
                     }
                     continue 'records;
                 }
-                self.irregular |= (number < floor) | (oneofs & step.oneof_bit != 0);
+                if number < floor || oneofs & step.oneof_bit != 0 {
+                    self.irregular = true;
+                }
                 floor = number + u32::from(step.once);
                 oneofs |= step.oneof_bit;
 
@@ -81,12 +83,19 @@ impl Validator<'_> {
                     Err(cause) => break 'record cause,
                 };
                 if step.check != Check::Message {
+                    if step.check == Check::Utf8 && is_short_ascii(payload, self.input) {
+                        continue 'records;
+                    }
                     match check_payload(step.check, payload) {
                         Ok(()) => continue 'records,
                         Err(cause) => break 'record cause,
                     }
                 }
                 let Some(below) = levels.checked_sub(1) else { break 'record Cause::TooDeep };
+                if payload.is_empty() {
+                    self.fewest_levels_left = self.fewest_levels_left.min(below);
+                    continue 'records;
+                }
                 match self.message(&MESSAGES[step.child as usize], payload, below) {
                     Ok(()) => continue 'records,
                     Err(error) => return Err(locate(error, info, message, left)),
@@ -175,12 +184,45 @@ fn take_payload<'a>(data: &mut &'a [u8]) -> Result<&'a [u8], Cause> {
 #[inline(always)]
 fn skip_number(data: &mut &[u8], wire_type: u8) -> Result<(), Cause> {
     let width = match wire_type {
-        VARINT => return varint(data).map(drop),
+        VARINT => match (data.first(), data.first_chunk()) {
+            (Some(..0x80), _) => 1,
+            // Ids take several bytes: find the last one in a single step.
+            (_, Some(&word)) if last_bytes(word) != 0 => {
+                last_bytes(word).trailing_zeros() as usize / 8 + 1
+            }
+            _ => return varint(data).map(drop),
+        },
         FIXED32 => 4,
         FIXED64 => 8,
         _ => return Err(Cause::BadWireType(wire_type)),
     };
     data.split_off(..width).map(drop).ok_or(Cause::Truncated)
+}
+
+/// The high bit of each byte that ends a varint.
+#[inline(always)]
+fn last_bytes(word: [u8; 8]) -> u64 {
+    !u64::from_le_bytes(word) & 0x8080_8080_8080_8080
+}
+
+/// Checks a short string with no branch on its length, by reading on into the `input` after it.
+#[inline(always)]
+fn is_short_ascii(text: &[u8], input: &[u8]) -> bool {
+    const WINDOW: usize = 32;
+    const MASKS: [u8; 2 * WINDOW] = {
+        let mut masks = [0; 2 * WINDOW];
+        masks.split_at_mut(WINDOW).0.copy_from_slice(&[0x80; WINDOW]);
+        masks
+    };
+    let start = text.as_ptr().addr() - input.as_ptr().addr();
+    let window = input.get(start..).and_then(<[u8]>::first_chunk::<WINDOW>);
+    let mask =
+        WINDOW.checked_sub(text.len()).and_then(|skip| MASKS[skip..].first_chunk::<WINDOW>());
+    let (Some(window), Some(mask)) = (window, mask) else { return false };
+    let words = |bytes: &[u8; WINDOW]| -> [u64; 4] {
+        std::array::from_fn(|i| u64::from_ne_bytes(bytes.as_chunks().0[i]))
+    };
+    words(window).iter().zip(words(mask)).fold(0, |high, (word, mask)| high | word & mask) == 0
 }
 
 #[inline(always)]

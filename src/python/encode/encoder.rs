@@ -1,7 +1,6 @@
 //! The walk that lays out a message's encoding: changed fields are written among copies of the
 //! decoded bytes, in order of number.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use pyo3::prelude::*;
@@ -11,8 +10,11 @@ use smallvec::SmallVec;
 use super::fault::{Fault, Outcome};
 use super::unchanged::slot_unchanged;
 use crate::python::convert::{self, shown, wrong_type};
-use crate::python::object::{Encoded, Message, Object, dict_items, list_items, reference_count};
+use crate::python::object::{
+    Encoded, Message, Object, dict_items, hold_still, list_items, reference_count,
+};
 use crate::python::record::indices;
+use crate::python::scratch;
 use crate::python::state::{Origin, Slot, UNKNOWN_SLOT};
 use crate::schema::{Field, Kind, Label, MessageInfo};
 use crate::wire::{self, Cause, MAX_DEPTH, Plan, Position, Records, Span, write};
@@ -41,12 +43,6 @@ pub struct Encoder<'py> {
     shared: BTreeMap<usize, Shared<'py>>,
 }
 
-thread_local! {
-    /// Buffers to reuse, since allocating one takes as long as encoding a small message.
-    static SPARE: [Cell<Vec<u8>>; 2] = const { [Cell::new(Vec::new()), Cell::new(Vec::new())] };
-}
-const LARGEST_SPARE: usize = 4096;
-
 impl<'py> Encoder<'py> {
     /// Lays out `message`, and hands the result to `finish`.
     #[inline]
@@ -55,17 +51,13 @@ impl<'py> Encoder<'py> {
         spelling: Spelling,
         finish: impl FnOnce(&Self) -> R,
     ) -> PyResult<R> {
-        let spare = SPARE.try_with(|[a, b]| a.replace(b.take())).unwrap_or_default();
-        let plan = Plan::new(spare);
+        let plan = Plan::new(scratch::borrow());
         let mut encoder =
             Self { plan, deepest: 0, irregular: false, spelling, shared: BTreeMap::new() };
         let outcome = encoder.message(message, 0).and_then(|()| Ok(encoder.plan.check_size()?));
         outcome.map_err(|fault| fault.in_message(message).into_error(message.info()))?;
         let result = finish(&encoder);
-        if encoder.plan.bytes.capacity() <= LARGEST_SPARE {
-            encoder.plan.bytes.clear();
-            let _ = SPARE.try_with(|[a, b]| b.set(a.replace(encoder.plan.bytes)));
-        }
+        scratch::give_back(encoder.plan.bytes);
         Ok(result)
     }
 
@@ -75,22 +67,27 @@ impl<'py> Encoder<'py> {
         // One consistent view: the struct is encoded at once, and the rest is held.
         let mut slots = SmallVec::<[Slot<'py>; 8]>::new();
         let (decoded, written) = message.with(|state| {
-            if let Some(record) = &mut state.record {
+            if let Some(record) = &state.record {
                 record.encode(info, state.written, &mut self.plan.bytes);
             }
-            slots.extend(state.slots.iter().cloned());
+            state.slots.iter().for_each(|slot| slots.push(slot.clone()));
             (state.decoded.clone(), state.written)
         });
         if decoded.is_none() && slots.is_empty() {
             return Ok(());
         }
         let bytes = decoded.as_ref().map_or(&[][..], Encoded::bytes);
-        slots.retain(|slot| !slot_unchanged(info, slot, bytes));
+        hold_still(message.py(), |still| {
+            slots.retain(|slot| !slot_unchanged(still, info, slot, bytes))
+        });
         if slots.is_empty() && written == 0 {
             return decoded.map_or(Ok(()), |decoded| self.unchanged(info, decoded, depth));
         }
 
-        let from_struct = SmallVec::<[u8; 128]>::from_slice(&self.plan.bytes[start..]);
+        let mut from_struct = SmallVec::<[u8; 128]>::new();
+        if written != 0 {
+            from_struct.extend_from_slice(&self.plan.bytes[start..]);
+        }
         self.plan.bytes.truncate(start);
         let mut from_struct = Records(&from_struct).peekable();
         let mut rest = bytes;
@@ -234,7 +231,7 @@ impl<'py> Encoder<'py> {
             Kind::Message(id) => return self.child(field, convert::message(id, value)?, depth),
             Kind::Text => match convert::text(value)?.as_bytes() {
                 [] if !always => {}
-                short if short.len() < 1024 => {
+                short if short.len() < Plan::<Encoded<'_>>::NOTE_FROM => {
                     write::delimited(field.number, short, &mut self.plan.bytes)
                 }
                 _ => {
@@ -285,7 +282,7 @@ impl<'py> Encoder<'py> {
             _ => self.message(child, inner).map_err(|fault| fault.in_message(child))?,
         }
         let span = self.plan.close(start)?;
-        if let Some(address) = address.filter(|_| span.len >= Plan::<Encoded<'_>>::REPEAT_FROM) {
+        if let Some(address) = address.filter(|_| span.len >= Plan::<Encoded<'_>>::NOTE_FROM) {
             let height = self.deepest - inner;
             let shared = || Shared { _keep_address: child.clone(), span, height };
             self.shared.entry(address).or_insert_with(shared).height = height;

@@ -3,7 +3,7 @@
 use pyo3::PyErr;
 
 use crate::python::convert::Refusal;
-use crate::python::errors::EncodeError;
+use crate::python::errors::{EncodeError, cannot_encode};
 use crate::python::object::Message;
 use crate::schema::MessageInfo;
 use crate::wire::{Cause, Path, Position};
@@ -63,7 +63,9 @@ impl Fault {
                 self.path.keep_outermost(steps);
                 "a cycle: this message contains itself".to_owned()
             }
-            (Reason::Limit(cause), None) => cause.to_string(),
+            (Reason::Limit(cause), None) => {
+                return cannot_encode(&self.path.under(root.short_name()), cause);
+            }
             (Reason::Value(refusal), _) => match *refusal {
                 Refusal::WrongType(reason) | Refusal::WrongValue(reason) => reason,
                 Refusal::Raised(error) => return error,

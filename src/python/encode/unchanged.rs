@@ -1,90 +1,102 @@
 //! Whether objects that were read from decoded bytes still equal them.
 //!
 //! Python's lists and dicts do not report changes, so they are compared when the message is
-//! encoded. What is unchanged is copied as it was written.
+//! encoded. What is unchanged is copied as it was written. No Python code runs here: a value that
+//! is not of the plain type that reading gives counts as changed.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
-use smallvec::SmallVec;
+use pyo3::types::{PyBytes, PyDict, PyList};
 
-use crate::python::convert;
-use crate::python::object::{Message, Object, dict_items, list_items};
-use crate::python::state::{Origin, Slot};
+use crate::python::convert::plain_number;
+use crate::python::object::{Message, Object, Still};
+use crate::python::state::{Origin, Slot, State};
 use crate::schema::{Field, Kind, Label, MessageInfo};
 use crate::wire::{self, Entry, Value};
 
+/// Whether the decoded bytes are still all there is to a message.
+#[inline]
+pub fn state_unchanged(still: &Still, info: &MessageInfo, state: &State<'_>) -> bool {
+    state.written == 0
+        && !state.decoded.as_ref().is_some_and(|decoded| decoded.is_respelled())
+        && state.slots.iter().all(|slot| slot.origin == Origin::Read)
+        && state.slots.iter().all(|slot| slot_unchanged(still, info, slot, state.bytes()))
+}
+
 /// Whether the decoded `bytes` of a message still stand for this slot.
 #[inline]
-pub fn slot_unchanged(info: &MessageInfo, slot: &Slot<'_>, bytes: &[u8]) -> bool {
+pub fn slot_unchanged(still: &Still, info: &MessageInfo, slot: &Slot<'_>, bytes: &[u8]) -> bool {
     let Some(field) = info.fields.get(slot.index as usize) else { return false };
     let value = &slot.value;
     match field.label {
         _ if slot.origin != Origin::Read => false,
-        Label::Repeated => value.cast_exact().is_ok_and(|list| list_unchanged(field, list, bytes)),
-        Label::Map => value.cast_exact().is_ok_and(|dict| dict_unchanged(field, dict, bytes)),
+        Label::Repeated => value.cast_exact().is_ok_and(|list| is_list(still, field, list, bytes)),
+        Label::Map => value.cast_exact().is_ok_and(|dict| is_dict(still, field, dict, bytes)),
         _ if field.message().is_none() || value.is_none() => true,
-        _ => wire::find(bytes, field).is_some_and(|found| is_value(field, value, found)),
+        _ => wire::find(bytes, field).is_some_and(|found| is_value(still, field, value, found)),
     }
 }
 
-fn list_unchanged(field: &'static Field, list: &Bound<'_, PyList>, bytes: &[u8]) -> bool {
-    let mut items = list_items(list);
+fn is_list(still: &Still, field: &'static Field, list: &Bound<'_, PyList>, bytes: &[u8]) -> bool {
+    let mut items = still.items(list);
     let mut values = wire::values(bytes, field);
     let same = if field.is_packed() {
         wire::unpack(field, values.next().unwrap_or_default().payload)
-            .all(|bits| items.next().is_some_and(|item| is_number(field, &item, bits)))
+            .all(|bits| items.next().and_then(|item| plain_number(field.kind, &item)) == Some(bits))
     } else {
-        values.all(|value| items.next().is_some_and(|item| is_value(field, &item, value)))
+        values.all(|value| items.next().is_some_and(|item| is_value(still, field, &item, value)))
     };
     same && items.next().is_none()
 }
 
-fn dict_unchanged(map: &'static Field, dict: &Bound<'_, PyDict>, bytes: &[u8]) -> bool {
-    let Some((key_field, value_field)) = map.entry() else { return false };
-    let same = |entries: &mut dyn Iterator<Item = Entry<'_>>| {
-        dict_items(dict).all(|[key, value]| {
-            entries.next().is_some_and(|entry| {
-                is_value(key_field, &key, entry.0) && is_value(value_field, &value, entry.1)
-            })
-        }) && entries.next().is_none()
-    };
-    if wire::values(bytes, map).count() > dict.len() {
-        // The bytes may hold a key twice.
-        same(&mut wire::distinct_entries(bytes, map).into_iter())
-    } else {
-        same(&mut wire::entries(bytes, map))
+fn is_dict(still: &Still, map: &'static Field, dict: &Bound<'_, PyDict>, bytes: &[u8]) -> bool {
+    if bytes.is_empty() {
+        return dict.is_empty();
     }
+    has_entries(still, map, dict, wire::entries(bytes, map))
+        // The bytes may hold a key twice.
+        || wire::entries(bytes, map).count() > dict.len()
+            && has_entries(still, map, dict, wire::distinct_entries(bytes, map).into_iter())
 }
 
-#[inline]
-fn is_number(field: &Field, object: &Object<'_>, bits: u64) -> bool {
-    convert::number(field.kind, object).is_ok_and(|found| found == bits)
+#[inline(always)]
+fn has_entries<'a>(
+    still: &Still,
+    map: &Field,
+    dict: &Bound<'_, PyDict>,
+    mut entries: impl Iterator<Item = Entry<'a>>,
+) -> bool {
+    let Some((key_field, value_field)) = map.entry() else { return false };
+    for [key, value] in still.pairs(dict) {
+        let Some(entry) = entries.next() else { return false };
+        if !is_value(still, key_field, &key, entry.0)
+            || !is_value(still, value_field, &value, entry.1)
+        {
+            return false;
+        }
+    }
+    entries.next().is_none()
 }
 
-#[inline]
-fn is_value(field: &Field, object: &Object<'_>, value: Value<'_>) -> bool {
+#[inline(always)]
+fn is_value(still: &Still, field: &Field, object: &Object<'_>, value: Value<'_>) -> bool {
     match (field.kind, field.message()) {
-        (_, Some(info)) => {
-            Message::cast_as(object, info).is_some_and(|m| is_message(m, value.payload))
+        (Kind::Text, _) => {
+            still.utf8(object).is_some_and(|text| wire::same_bytes(text, value.payload))
         }
-        (Kind::Text, _) => convert::text(object).is_ok_and(|text| text.as_bytes() == value.payload),
+        (_, Some(info)) => is_message(still, info, object, value.payload),
         (Kind::Bytes, _) => {
-            convert::bytes(object).is_ok_and(|data| data.as_bytes() == value.payload)
+            object.cast_exact::<PyBytes>().is_ok_and(|b| b.as_bytes() == value.payload)
         }
-        _ => is_number(field, object, field.bits(value.raw)),
+        (kind, _) => plain_number(kind, object) == Some(field.bits(value.raw)),
     }
 }
 
 /// The payload shrinks at each level, so this ends even on a cycle.
-fn is_message(message: &Message<'_>, payload: &[u8]) -> bool {
-    let slots = message.with(|state| {
-        let own = state.bytes();
-        let same = state.written == 0
-            && (std::ptr::eq(own, payload) || own == payload)
-            && !state.decoded.as_ref().is_some_and(|decoded| decoded.is_respelled())
-            && state.slots.iter().all(|slot| slot.origin == Origin::Read);
-        same.then(|| state.slots.iter().cloned().collect::<SmallVec<[_; 4]>>())
-    });
-    slots
-        .is_some_and(|slots| slots.iter().all(|slot| slot_unchanged(message.info(), slot, payload)))
+fn is_message(still: &Still, info: &MessageInfo, object: &Object<'_>, payload: &[u8]) -> bool {
+    Message::cast_as(object, info).is_some_and(|message| {
+        still.state(message, |state| {
+            (std::ptr::eq(state.bytes(), payload) || state.bytes() == payload)
+                && state_unchanged(still, info, state)
+        })
+    })
 }

@@ -64,6 +64,12 @@ pub fn is_buffer(object: &Object<'_>) -> bool {
     unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) != 0 }
 }
 
+/// An object's buffer, unless it has none to give.
+pub fn buffer_of(object: &Object<'_>) -> Option<PyUntypedBuffer> {
+    // Without `attach`, PyO3 would put off freeing the error until it is next entered.
+    is_buffer(object).then(|| Python::attach(|_| PyUntypedBuffer::get(object).ok()))?
+}
+
 /// A `bytes` copy of a buffer of any layout.
 pub fn copy_buffer<'py>(object: &Object<'py>) -> PyResult<Bound<'py, PyBytes>> {
     // SAFETY: the object is alive, and the call makes a `bytes`.
@@ -86,6 +92,19 @@ pub fn small_int(int: &Bound<'_, pyo3::types::PyInt>) -> Option<i64> {
     // SAFETY: the object is an `int`, for which the call cannot raise.
     let value = unsafe { ffi::PyLong_AsLongLongAndOverflow(int.as_ptr(), &mut overflow) };
     (overflow == 0).then_some(value)
+}
+
+/// The value of an `int` that `small_int` has refused, if it fits 64 unsigned bits.
+#[cold]
+pub fn large_unsigned(int: &Bound<'_, pyo3::types::PyInt>) -> Option<u64> {
+    // SAFETY: the object is an `int`. Neither call can raise but for want of memory, and comparing
+    // the masked value tells an overflow without an exception, which could start the collector.
+    unsafe {
+        let bits = ffi::PyLong_AsUnsignedLongLongMask(int.as_ptr());
+        let masked = owned(int.py(), ffi::PyLong_FromUnsignedLongLong(bits)).ok()?;
+        (ffi::PyObject_RichCompareBool(int.as_ptr(), masked.as_ptr(), ffi::Py_EQ) == 1)
+            .then_some(bits)
+    }
 }
 
 /// A list of `count` items.

@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyTuple, PyType};
 
 use super::builtins::owned;
+use super::vectorcall::{self, Keywords};
 use super::{Object, entry, message};
 use crate::schema::{Field, MessageInfo};
 
@@ -19,6 +20,7 @@ static BASE: OnceLock<Py<PyType>> = OnceLock::new();
 pub(super) struct Accessor {
     pub info: &'static MessageInfo,
     pub field: Option<&'static Field>,
+    pub keywords: &'static Keywords,
 }
 
 /// Python keeps pointers into a class's definition, and classes last as long as the process.
@@ -93,6 +95,7 @@ pub fn new_class<'py>(
     if !parent.is_subclass(base_class(parent.py())?.bind(parent.py()))? || size != message::SIZE {
         return Err(PyTypeError::new_err("the parent class lacks a message's layout"));
     }
+    let keywords = &*Box::leak(Box::new(Keywords::new(parent.py(), info)));
     let mut descriptors = Vec::new();
     for (field, doc) in info.fields.iter().zip(field_docs) {
         for name in [field.attribute].iter().chain(field.former_names) {
@@ -101,16 +104,29 @@ pub fn new_class<'py>(
                 get: Some(entry::get_field),
                 set: Some(entry::set_field),
                 doc: leak_text(doc)?,
-                closure: leak(vec![Accessor { info, field: Some(field) }]),
+                closure: leak(vec![Accessor { info, field: Some(field), keywords }]),
             });
         }
     }
     // The terminator names the type too, so that `class_info` works for a class with no fields.
-    let closure = leak(vec![Accessor { info, field: None }]);
+    let closure = leak(vec![Accessor { info, field: None, keywords }]);
     descriptors.push(ffi::PyGetSetDef { closure, ..Default::default() });
     let doc = CString::new(doc)?;
     let slots = [(ffi::Py_tp_getset, leak(descriptors)), (ffi::Py_tp_doc, doc.as_ptr() as _)];
-    create(parent, name, &slots)
+    let class =
+        create(parent, name, &[&slots[..], vectorcall::slot(parent.py()).as_slice()].concat())?;
+    vectorcall::install(&class);
+    Ok(class)
+}
+
+/// `class` must have come from `new_class`.
+#[inline(always)]
+pub(super) unsafe fn first_accessor(class: *mut ffi::PyTypeObject) -> &'static Accessor {
+    // SAFETY: `new_class` gave each descriptor an `Accessor` that is never freed.
+    unsafe {
+        let first = ffi::PyType_GetSlot(class, ffi::Py_tp_getset).cast::<ffi::PyGetSetDef>();
+        &*(*first).closure.cast()
+    }
 }
 
 pub(super) fn is_message(object: &Object<'_>) -> bool {

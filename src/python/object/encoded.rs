@@ -18,6 +18,8 @@ pub struct Encoded<'py> {
     pub height: u8,
     /// Whether the input was irregular. The owner then holds it too, after these bytes.
     respelled: bool,
+    /// Whether objects that are read from these bytes wait for a full collection.
+    pub deferred: bool,
 }
 
 impl<'py> Encoded<'py> {
@@ -27,7 +29,14 @@ impl<'py> Encoded<'py> {
         if data.len() > MAX_SIZE {
             return Err(Cause::TooLarge);
         }
-        Ok(Self { owner, start: data.cast(), len: data.len() as u32, height: 0, respelled: false })
+        Ok(Self {
+            owner,
+            start: data.cast(),
+            len: data.len() as u32,
+            height: 0,
+            respelled: false,
+            deferred: false,
+        })
     }
 
     #[inline]
@@ -56,6 +65,12 @@ impl<'py> Encoded<'py> {
         unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len as usize) }
     }
 
+    /// Equal for two values that are alive together only if they are the same slice.
+    #[inline]
+    pub fn address(&self) -> (NonNull<u8>, u32) {
+        (self.start, self.len)
+    }
+
     /// A part of these bytes that is nested one level down. An empty part may be from anywhere.
     #[inline]
     pub fn part(&self, part: &[u8]) -> Self {
@@ -67,6 +82,7 @@ impl<'py> Encoded<'py> {
             len: part.len() as u32,
             height: self.height.saturating_sub(1),
             respelled: false,
+            deferred: self.deferred,
         }
     }
 

@@ -9,10 +9,10 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyTuple, PyType};
 
-use super::class::Accessor;
-use super::{Message, Object};
+use super::class::{Accessor, first_accessor};
+use super::{Message, Object, dict_items};
 use crate::python::state::State;
-use crate::python::{construct, copy, decode, encode, get, merge, set};
+use crate::python::{construct, copy, decode, encode, equal, get, merge, set};
 use crate::schema::Field;
 
 type Raw = *mut ffi::PyObject;
@@ -53,7 +53,7 @@ pub(super) unsafe extern "C" fn new(class: *mut ffi::PyTypeObject, _: Raw, _: Ra
     unsafe {
         enter(ptr::null_mut(), |py| {
             let class = Borrowed::from_ptr(py, class.cast()).cast_unchecked::<PyType>();
-            Ok(Message::of_class(&class, State::default())?.into_object().into_ptr())
+            Ok(Message::of_class(&class, |_| Ok(State::default()))?.into_object().into_ptr())
         })
     }
 }
@@ -63,9 +63,45 @@ pub(super) unsafe extern "C" fn init(this: Raw, arguments: Raw, keywords: Raw) -
         enter(-1, |py| {
             let this = Borrowed::from_ptr(py, this);
             let arguments = Borrowed::from_ptr(py, arguments).cast_unchecked::<PyTuple>();
+            let this = Message::assume(&this);
+            if !arguments.is_empty() {
+                return Err(construct::no_positional_arguments(this.info()));
+            }
             let keywords = Borrowed::from_ptr_or_opt(py, keywords);
-            let keywords = keywords.map(|keywords| keywords.cast_unchecked::<PyDict>());
-            construct::init(Message::assume(&this), &arguments, keywords.as_deref()).map(|()| 0)
+            let keywords =
+                keywords.map(|dict| dict_items(&dict.cast_unchecked::<PyDict>()).collect());
+            construct::init(this, keywords.unwrap_or_default()).map(|()| 0)
+        })
+    }
+}
+
+/// Calls one of the library's own classes without the dict that `new` and `init` are given.
+pub(super) unsafe extern "C" fn call_class(
+    class: Raw,
+    values: *const Raw,
+    flags: usize,
+    names: Raw,
+) -> Raw {
+    unsafe {
+        enter(ptr::null_mut(), |py| {
+            let class = Borrowed::from_ptr(py, class).cast_unchecked::<PyType>();
+            let Accessor { info, keywords, .. } = first_accessor(class.as_type_ptr());
+            // The top bit is a flag, and the rest count the positional arguments.
+            if flags << 1 != 0 {
+                return Err(construct::no_positional_arguments(info));
+            }
+            let message = Message::allocate(&class, info, true, State::default())?;
+            let count = names.cast::<ffi::PyVarObject>().as_ref().map_or(0, |tuple| tuple.ob_size);
+            let fields = (0..count).map(|index| {
+                let name = ffi::PyTuple_GetItem(names, index);
+                let field = match keywords.get(name) {
+                    Some(field) => field,
+                    None => construct::field_named(info, &Borrowed::from_ptr(py, name))?,
+                };
+                Ok((field, Bound::ref_from_ptr(py, &*values.offset(index))))
+            });
+            construct::fill(&message, fields)?;
+            Ok(message.into_object().into_ptr())
         })
     }
 }
@@ -77,7 +113,7 @@ pub(super) unsafe extern "C" fn compare(this: Raw, other: Raw, operator: c_int) 
             let other = Borrowed::from_ptr(py, other);
             match (Message::cast_as(&other, this.info()), operator) {
                 (Some(other), ffi::Py_EQ | ffi::Py_NE) => {
-                    let holds = encode::equal(this, other)? == (operator == ffi::Py_EQ);
+                    let holds = equal::equal(this, other)? == (operator == ffi::Py_EQ);
                     Ok(PyBool::new(py, holds).to_owned().into_any())
                 }
                 _ => Ok(py.NotImplemented().into_bound(py)),
@@ -90,7 +126,7 @@ pub(super) unsafe extern "C" fn compare(this: Raw, other: Raw, operator: c_int) 
 unsafe fn field_of(this: &Message<'_>, accessor: *mut c_void) -> PyResult<&'static Field> {
     // SAFETY: `new_class` made this pointer from an `Accessor` that is never freed.
     match unsafe { &*accessor.cast::<Accessor>() } {
-        Accessor { info, field: Some(field) } if ptr::eq(*info, this.info()) => Ok(field),
+        Accessor { info, field: Some(field), .. } if ptr::eq(*info, this.info()) => Ok(field),
         _ => Err(PyTypeError::new_err("this field belongs to another message type")),
     }
 }

@@ -1,16 +1,16 @@
 //! A message's memory and life cycle.
 
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::{Cell, Ref, RefCell, UnsafeCell};
 use std::ffi::{c_int, c_void};
 use std::mem::{offset_of, take};
 use std::ptr;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::PyType;
+use pyo3::types::{PyBytes, PyList, PyType};
 
 use super::builtins::owned;
-use super::{Object, class};
+use super::{Object, class, collector};
 use crate::python::classes;
 use crate::python::state::{Slots, State};
 use crate::schema::{MESSAGES, MessageInfo};
@@ -21,11 +21,15 @@ struct Layout<'py> {
     weak_references: Cell<*mut ffi::PyObject>,
     state: RefCell<State<'py>>,
     id: u16,
-    /// A message that holds no Python object cannot be in a cycle, so the collector is spared it.
-    tracked: Cell<bool>,
+    /// `UNTRACKED`, `TRACKED`, or the message's place among the deferred.
+    tracking: Cell<u32>,
     #[cfg(Py_GIL_DISABLED)]
     lock: std::sync::Mutex<()>,
 }
+
+/// A message that holds no Python object cannot be in a cycle, so the collector is spared it.
+const UNTRACKED: u32 = u32::MAX;
+const TRACKED: u32 = u32::MAX - 1;
 
 pub(super) const SIZE: usize = size_of::<Layout<'_>>();
 pub(super) const WEAK_REFERENCES: usize = offset_of!(Layout<'static>, weak_references);
@@ -45,14 +49,28 @@ impl<'py> Message<'py> {
 
     /// A message of `class`, which may be a user's subclass.
     #[inline]
-    pub fn of_class(class: &Bound<'py, PyType>, state: State<'py>) -> PyResult<Self> {
+    pub fn of_class(
+        class: &Bound<'py, PyType>,
+        state: impl FnOnce(&'static MessageInfo) -> PyResult<State<'py>>,
+    ) -> PyResult<Self> {
         let (info, exact) = class::class_info(class)?;
+        let state = state(info)?;
         // SAFETY: `class_info` found the layout.
         unsafe { Self::allocate(class, info, exact, state) }
     }
 
+    /// Another message of this one's class.
     #[inline]
-    unsafe fn allocate(
+    pub fn sibling(&self, state: State<'py>) -> PyResult<Self> {
+        let class = self.0.get_type();
+        let (_, exact) = class::class_info(&class)?;
+        // SAFETY: `class_info` found the layout. The type is this message's, which `state` is valid
+        // for, even if `__class__` was assigned.
+        unsafe { Self::allocate(&class, self.info(), exact, state) }
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn allocate(
         class: &Bound<'py, PyType>,
         info: &MessageInfo,
         exact: bool,
@@ -72,11 +90,17 @@ impl<'py> Message<'py> {
             (&raw mut (*layout).weak_references).write(Cell::new(ptr::null_mut()));
             (&raw mut (*layout).state).write(RefCell::new(state));
             (&raw mut (*layout).id).write(info.id);
-            (&raw mut (*layout).tracked).write(Cell::new(tracked));
+            (&raw mut (*layout).tracking).write(Cell::new(if tracked {
+                TRACKED
+            } else {
+                UNTRACKED
+            }));
             #[cfg(Py_GIL_DISABLED)]
             (&raw mut (*layout).lock).write(std::sync::Mutex::new(()));
             let message = Self(object);
-            message.track_if(holds_objects);
+            if holds_objects {
+                message.track();
+            }
             Ok(message)
         }
     }
@@ -101,6 +125,8 @@ impl<'py> Message<'py> {
             Some(class) if class.as_ptr() == object.get_type_ptr().cast() => unsafe {
                 Self::assume(object)
             },
+            // Bytes and `None` are asked about often.
+            _ if object.is_none() || object.is_exact_instance_of::<PyBytes>() => return None,
             _ => Self::cast(object)?,
         };
         (message.layout().id == info.id).then_some(message)
@@ -141,16 +167,45 @@ impl<'py> Message<'py> {
         let _guard = pyo3::sync::MutexExt::lock_py_attached(&layout.lock, self.py());
         let mut state = layout.state.borrow_mut();
         let result = step(&mut state);
-        self.track_if(!state.slots.is_empty());
+        if layout.tracking.get() == UNTRACKED && !state.slots.is_empty() {
+            self.defer_or_track(&state);
+        }
         result
     }
 
     #[inline(always)]
-    fn track_if(&self, holds_objects: bool) {
-        if !self.layout().tracked.get() && holds_objects {
-            self.layout().tracked.set(true);
+    pub(super) fn shared_state(&self) -> Ref<'_, State<'py>> {
+        self.layout().state.borrow()
+    }
+
+    #[inline]
+    fn defer_or_track(&self, state: &State<'py>) {
+        let may_wait = state.decoded.as_ref().is_some_and(|decoded| decoded.deferred);
+        let place = may_wait.then(|| collector::defer(self.0.as_ptr())).flatten();
+        self.layout().tracking.set(place.unwrap_or(TRACKED));
+        if place.is_none() {
             // SAFETY: the object is initialised and was not tracked.
             unsafe { ffi::PyObject_GC_Track(self.0.as_ptr().cast()) };
+        }
+    }
+
+    /// Lets a new list in a slot wait for a full collection, if this message does.
+    #[inline]
+    pub fn defer_list(&self, index: u16) {
+        if self.layout().tracking.get() < TRACKED
+            && let Some(slot) = self.shared_state().slot(index)
+            && slot.value.is_exact_instance_of::<PyList>()
+        {
+            slot.hidden.hide(&slot.value);
+        }
+    }
+
+    /// Shows the collector a new message, or one just taken off the deferred, and its lists.
+    pub(super) fn track(&self) {
+        if self.layout().tracking.replace(TRACKED) != TRACKED {
+            // SAFETY: the object is initialised and was not tracked.
+            unsafe { ffi::PyObject_GC_Track(self.0.as_ptr().cast()) };
+            self.shared_state().slots.iter().for_each(|slot| slot.hidden.reveal(&slot.value));
         }
     }
 }
@@ -182,8 +237,10 @@ pub(super) unsafe extern "C" fn dealloc(object: *mut ffi::PyObject) {
     // SAFETY: Python calls this once, attached, when the last reference has gone.
     unsafe {
         let layout = object.cast::<Layout<'_>>();
-        if (*layout).tracked.get() {
-            ffi::PyObject_GC_UnTrack(object.cast());
+        match (*layout).tracking.get() {
+            UNTRACKED => {}
+            TRACKED => ffi::PyObject_GC_UnTrack(object.cast()),
+            place => collector::forget(place),
         }
         if cfg!(Py_GIL_DISABLED) || !(*layout).weak_references.get().is_null() {
             ffi::PyObject_ClearWeakRefs(object);

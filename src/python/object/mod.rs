@@ -13,15 +13,22 @@
 //!    may not create a list, dict or message, which can start the collector, nor drop one.
 //! 4. An [`Encoded`] points into an immutable `bytes` or `str` that it keeps alive.
 //! 5. Every entry from C goes through `entry::enter`, so no panic unwinds into Python.
+//! 6. Inside [`hold_still`] **no Python code may run**, and no reference may be given up, because
+//!    the items that it hands out are only borrowed.
 #![allow(unsafe_code)]
 
 mod builtins;
 mod class;
+mod collector;
 mod encoded;
 mod entry;
 mod message;
+mod still;
+mod vectorcall;
 
 pub use builtins::*;
 pub use class::{base_class, class_info, new_class};
+pub use collector::{Hidden, may_defer};
 pub use encoded::Encoded;
 pub use message::Message;
+pub use still::{Still, hold_still};

@@ -25,6 +25,10 @@ const EXPORTS: &[(&str, &str)] = &[
     ("save", "_files"),
 ];
 
+/// Hand-written modules that `import xla_prost` also gives. Those that need numpy or JAX are left
+/// out, so that listing the package's attributes cannot fail.
+const LAYERS: &[&str] = &["hlo", "options"];
+
 /// Nested types that the top level also offers.
 const SHORTCUTS: &[(&str, &str)] = &[
     ("KnownTripCount", "xla.WhileLoopBackendConfig.KnownTripCount"),
@@ -61,7 +65,9 @@ fn packages(schema: &Schema) -> BTreeMap<String, Package> {
         }
     }
     let shortcuts = SHORTCUTS.iter().map(|&(name, target)| (name.to_owned(), target.to_owned()));
-    packages.entry(ROOT.to_owned()).or_default().types.extend(shortcuts);
+    let root = packages.entry(ROOT.to_owned()).or_default();
+root.types.extend(shortcuts);
+root.children.extend(LAYERS.iter().map(|&name| name.to_owned()));
     packages
 }
 

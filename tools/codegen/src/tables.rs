@@ -114,12 +114,11 @@ fn declare_enum(schema: &Schema, item: &EnumDescriptor, out: &mut String) -> Res
     Ok(writeln!(out, "    ] }},")?)
 }
 
-/// Whether prost's derived encoder is right for all that a Python message holds in this struct.
+/// Whether prost's derived encoder and `==` are right for all that a Python message holds in this struct.
 fn derived_encoder_fits(message: &MessageDescriptor) -> bool {
-    // It omits -0.0, and is slow to pass over sub-messages, which are never held there.
-    let fits = |f: FieldDescriptor| {
-        held_in_struct(&f) && (f.is_list() || !matches!(f.kind(), Kind::Float | Kind::Double))
-    };
+    // It omits -0.0 and finds it equal to 0.0, and is slow to pass over sub-messages, which are never held there.
+    let fits =
+        |f: FieldDescriptor| held_in_struct(&f) && !matches!(f.kind(), Kind::Float | Kind::Double);
     message.fields().all(fits)
 }
 

@@ -1,0 +1,45 @@
+//! Handing messages to other Rust code: without loss, to pjrt-sys, and through PyO3.
+
+mod error;
+mod graft;
+mod lossless;
+#[cfg(feature = "pjrt-sys")]
+mod pjrt_sys;
+#[cfg(feature = "pyo3")]
+mod pyo3;
+#[cfg(feature = "pyo3")]
+#[rustfmt::skip]
+mod pyo3_types;
+
+#[cfg(feature = "pjrt-sys")]
+pub use self::pjrt_sys::FromLossy;
+pub use error::Error;
+pub use lossless::Lossless;
+
+use prost::{Message, Name};
+
+use crate::schema::MessageInfo;
+use crate::wire::{self, Rules};
+
+fn info_of<T: Name>() -> Result<&'static MessageInfo, Error> {
+    let name = T::full_name();
+    MessageInfo::named(&name)
+        .ok_or_else(|| Error::Invalid(format!("{name} is not a type of XLA's")))
+}
+
+/// Validates `data` and rewrites it.
+fn rewritten(info: &'static MessageInfo, data: &[u8], rules: Rules) -> Result<Vec<u8>, Error> {
+    wire::validate(info, data).map_err(|error| Error::Invalid(error.describe(info)))?;
+    Ok(wire::rewrite(info, data, rules)?.to_vec())
+}
+
+/// Unlike prost's own `decode`, this passes over a known number with an unexpected wire type.
+fn decode_known<T: Name + Default>(data: &[u8]) -> Result<T, Error> {
+    let known = rewritten(info_of::<T>()?, data, Rules::KNOWN_ONLY)?;
+    T::decode(&*known).map_err(|error| Error::Invalid(error.to_string()))
+}
+
+/// Unlike prost's own `encode_to_vec`, this writes maps in a fixed order.
+fn encode_canonical<T: Name>(message: &T) -> Result<Vec<u8>, Error> {
+    rewritten(info_of::<T>()?, &Message::encode_to_vec(message), Rules::CANONICAL)
+}

@@ -1,0 +1,74 @@
+//! Constructing without a dict of keywords, which took as long as all the rest.
+
+use std::ffi::{c_int, c_void};
+
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::{PyString, PyType};
+
+use super::entry;
+use crate::schema::{Field, MessageInfo};
+
+/// `Py_tp_vectorcall`, in the stable ABI from Python 3.14.
+const SLOT: c_int = 82;
+
+pub(super) fn slot(py: Python<'_>) -> Option<(c_int, *mut c_void)> {
+    (py.version_info() >= (3, 14)).then_some((SLOT, entry::call_class as *mut c_void))
+}
+
+/// Sets the same field on Python 3.11 to 3.13, whose type objects have one final layout.
+/// If the class does not look as expected, it keeps the slower way of being called.
+pub(super) fn install(class: &Bound<'_, PyType>) {
+    const INIT: usize = 37;
+    const NEW: usize = 39;
+    const VECTORCALL: usize = 50;
+    if slot(class.py()).is_some() {
+        return;
+    }
+    let words = class.as_type_ptr().cast::<*mut c_void>();
+    // SAFETY: a heap type is larger than this, and nobody else has the class yet.
+    unsafe {
+        let holds =
+            |word: usize, slot| *words.add(word) == ffi::PyType_GetSlot(class.as_type_ptr(), slot);
+        if holds(INIT, ffi::Py_tp_init)
+            && holds(NEW, ffi::Py_tp_new)
+            && (*words.add(VECTORCALL)).is_null()
+        {
+            *words.add(VECTORCALL) = entry::call_class as *mut c_void;
+        }
+    }
+}
+
+/// Fields by the address of their interned name, which is what a call in source code passes.
+pub(super) struct Keywords(Vec<Option<(Py<PyString>, &'static Field)>>);
+
+impl Keywords {
+    pub fn new(py: Python<'_>, info: &MessageInfo) -> Self {
+        let size = (info.fields.len() * 4).next_power_of_two();
+        let mut table = Self(std::iter::repeat_with(|| None).take(size).collect());
+        for field in info.fields {
+            let name = PyString::intern(py, field.attribute);
+            let place = table.place(name.as_ptr());
+            table.0[place] = Some((name.unbind(), field));
+        }
+        table
+    }
+
+    /// Where `name` is, or the free place where it would go.
+    #[inline(always)]
+    fn place(&self, name: *mut ffi::PyObject) -> usize {
+        let mut place = ((name.addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize;
+        loop {
+            place &= self.0.len() - 1;
+            match &self.0[place] {
+                Some((other, _)) if other.as_ptr() != name => place += 1,
+                _ => return place,
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, name: *mut ffi::PyObject) -> Option<&'static Field> {
+        self.0[self.place(name)].as_ref().map(|entry| entry.1)
+    }
+}

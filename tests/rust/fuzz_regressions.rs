@@ -1,0 +1,16 @@
+//! Replays the inputs that the fuzzer has found faults with.
+
+use std::fs;
+
+#[test]
+fn saved_inputs_pass() -> std::io::Result<()> {
+    let mut count = 0;
+    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/regressions"))? {
+        let path = entry?.path();
+        println!("{}", path.display());
+        xla_prost::fuzzing::check(&fs::read(path)?);
+        count += 1;
+    }
+    assert!(count > 0);
+    Ok(())
+}
