@@ -1,0 +1,110 @@
+# Each target does its own set-up, in build/. docs/testing.md says what each one needs.
+
+PYTHON ?= python3
+NEWEST_PYTHON ?= 3.15
+FUZZ_SECONDS ?= 1200
+
+ENV := $(CURDIR)/build/env
+BIN := $(ENV)/bin
+SOURCES := Cargo.toml build.rs pyproject.toml $(shell find src python -name '*.rs' -o -name '*.py' -o -name '*.pyi')
+PYTEST := -m pytest -n 2 --dist worksteal
+# One Python for all Rust builds, so that none undoes another's work.
+export PYO3_PYTHON := $(BIN)/python
+
+.PHONY: demo test test-long test-pjrt test-wheel test-free-threaded fuzz lint bench wheel generate schema
+
+$(ENV)/created:
+	$(PYTHON) -m venv $(ENV)
+	$(BIN)/pip install --quiet 'pip>=25.1' 'maturin>=1.9.4,<2'
+	touch $@
+
+# A release build, installed as a user would have it.
+$(ENV)/installed: $(ENV)/created $(SOURCES)
+	rm -rf build/wheel
+	$(BIN)/maturin build --release --interpreter $(BIN)/python --out build/wheel
+	$(BIN)/pip install --quiet --force-reinstall --no-deps build/wheel/*.whl
+	touch $@
+
+$(ENV)/group-%: $(ENV)/created pyproject.toml
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+# Other Pythons come from conda-forge.
+build/python-%/bin/python:
+	micromamba create --quiet --yes --prefix $(CURDIR)/build/python-$* --channel conda-forge \
+		$(if $(filter %t,$*),python-freethreading=$(*:t=),python=$*) 'pip>=25.1'
+
+demo: $(ENV)/installed
+	$(BIN)/xla-prost summary examples/loops.hlo.pb
+	$(BIN)/python examples/demo.py build/edited.hlo.pb
+	$(BIN)/xla-prost diff examples/loops.hlo.pb build/edited.hlo.pb; test $$? = 1
+
+test: $(ENV)/installed $(ENV)/group-dev
+	cargo test --quiet --package xla_prost --package codegen --features fuzzing
+	$(BIN)/python $(PYTEST)
+
+test-long: $(ENV)/installed $(ENV)/group-dev
+	$(BIN)/python -m pytest tests/differential --long
+
+test-pjrt: $(ENV)/installed $(ENV)/group-dev
+	PYTHON=$(BIN)/python cargo test --quiet --package pjrt_sys_tests
+	cargo test --quiet --doc --features pjrt-sys
+	rm -rf build/example
+	$(BIN)/maturin build --manifest-path examples/pjrt_extension/Cargo.toml --out build/example
+	$(BIN)/pip install --quiet --force-reinstall build/example/*.whl
+	$(BIN)/pip install --quiet xla-cpu-pjrt==0.0.1
+	$(BIN)/python -m pytest tests/pjrt_sys/test_*.py
+
+# The wheel is built from the sdist, which shows that the sdist builds by itself.
+wheel: $(ENV)/created
+	$(BIN)/pip install --quiet 'maturin[zig]'
+	rm -rf dist
+	PATH="$(BIN):$$PATH" CARGO_TARGET_DIR=$(CURDIR)/target $(BIN)/maturin build --release --sdist --out dist \
+		$(if $(filter Linux,$(shell uname)),--zig --compatibility manylinux2014)
+
+# The one wheel of `make wheel`, on each Python and each JAX.
+test-wheel: wheel $(ENV)/group-dev build/python-3.13/bin/python build/python-$(NEWEST_PYTHON)/bin/python
+	$(BIN)/pip install --quiet --force-reinstall --no-deps dist/*.whl
+	touch $(ENV)/installed
+	build/python-3.13/bin/python -m pip install --quiet --group test jax==0.12.1
+	build/python-3.13/bin/python -m pip install --quiet --force-reinstall dist/*.whl
+	build/python-3.13/bin/python $(PYTEST) tests/with_jax
+	build/python-$(NEWEST_PYTHON)/bin/python -m pip install --quiet --group test
+	build/python-$(NEWEST_PYTHON)/bin/python -m pip install --quiet --force-reinstall dist/*.whl
+	build/python-$(NEWEST_PYTHON)/bin/python $(PYTEST) --ignore=tests/with_jax
+
+test-free-threaded: PYO3_PYTHON := $(CURDIR)/build/python-3.14t/bin/python
+test-free-threaded: $(ENV)/created build/python-3.14t/bin/python
+	rm -rf build/free-threaded
+	$(BIN)/maturin build --release --interpreter $(PYO3_PYTHON) --out build/free-threaded
+	$(PYO3_PYTHON) -m pip install --quiet pytest
+	$(PYO3_PYTHON) -m pip install --quiet --force-reinstall build/free-threaded/*.whl
+	$(PYO3_PYTHON) -m pytest tests/safety/test_threads.py tests/safety/test_reentry.py
+
+# The fuzzed code has no `unsafe`, so no sanitizer is needed, and stable Rust will do.
+fuzz: $(ENV)/installed
+	cargo fuzz --version || cargo install cargo-fuzz
+	$(BIN)/python fuzz/write_seeds.py build/fuzz
+	cargo fuzz run --sanitizer none --target-dir target messages build/fuzz -- \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=5 -artifact_prefix=fuzz/regressions/
+
+lint: $(ENV)/group-dev
+	cargo run --quiet --package codegen -- --check
+	cargo fmt --all --check
+	rustfmt --check --edition 2024 fuzz/messages.rs
+	cargo clippy --quiet --workspace --all-targets --all-features -- --deny warnings
+	cargo clippy --quiet -- --deny warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# FILE is a module to use instead of the generated one. ARGS go to `python -m bench`.
+bench: $(ENV)/installed $(ENV)/group-bench
+	$(BIN)/python -m bench $(FILE) $(ARGS)
+
+generate:
+	cargo run --quiet --package codegen
+
+schema: $(ENV)/group-judges
+	$(BIN)/python -m tools.update_schema $(or $(JAXLIB),$(error give the wheel: make schema JAXLIB=PATH))
+	$(MAKE) generate
