@@ -5,6 +5,7 @@ Where there are several usual spellings, this has the one that measured fastest 
 
 import os
 from importlib import import_module
+from collections.abc import Iterator
 from typing import Any
 
 from google.protobuf import json_format, text_format
@@ -31,16 +32,18 @@ def read_opcodes(module: Any) -> list[str]:
     return [i.opcode for computation in module.computations for i in computation.instructions[:]]
 
 
-def read_six_fields(module: Any) -> int:
-    checksum = 0
+def read_six_fields(module: Any) -> Iterator[tuple[Any, ...]]:
     for computation in module.computations:
         for instruction in computation.instructions[:]:
             shape = instruction.shape
-            checksum += len(instruction.name) + len(instruction.opcode)
-            checksum += sum(instruction.operand_ids[:])
-            checksum += shape.element_type + sum(shape.dimensions[:])
-            checksum += len(instruction.metadata.op_name)
-    return checksum
+            yield (
+                instruction.name,
+                instruction.opcode,
+                shape.element_type,
+                shape.dimensions[:],
+                instruction.metadata.op_name,
+                instruction.operand_ids[:],
+            )
 
 
 def tag_last_instruction(module: Any) -> Any:

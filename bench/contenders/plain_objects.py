@@ -1,5 +1,6 @@
 """Code that xla_prost and protobuf-py share: both use lists, dicts and `None` for unset."""
 
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -7,18 +8,18 @@ def read_opcodes(module: Any) -> list[str]:
     return [i.opcode for computation in module.computations for i in computation.instructions]
 
 
-def read_six_fields(module: Any) -> int:
-    checksum = 0
+def read_six_fields(module: Any) -> Iterator[tuple[Any, ...]]:
     for computation in module.computations:
         for instruction in computation.instructions:
             shape, metadata = instruction.shape, instruction.metadata
-            checksum += len(instruction.name) + len(instruction.opcode)
-            checksum += sum(instruction.operand_ids)
-            if shape is not None:
-                checksum += shape.element_type + sum(shape.dimensions)
-            if metadata is not None:
-                checksum += len(metadata.op_name)
-    return checksum
+            yield (
+                instruction.name,
+                instruction.opcode,
+                0 if shape is None else shape.element_type,
+                [] if shape is None else shape.dimensions,
+                "" if metadata is None else metadata.op_name,
+                instruction.operand_ids,
+            )
 
 
 def tag_last_instruction(module: Any, attributes_type: Any) -> Any:

@@ -6,6 +6,11 @@ from bench.jobs import Code, Group, Job, encoding_of
 
 # Encoding the result instead would double the time that the slow contenders take.
 OUTLINE = "result.name, [(c.name, len(c.instructions)) for c in result.computations]"
+ROWS = "[(n, o, int(t), list(d), m, list(i)) for n, o, t, d, m, i in read_six_fields({})]"
+
+
+def drain(rows: str) -> str:
+    return f"for _ in {rows}: pass"
 
 
 def _data(inputs: Inputs) -> dict[str, object]:
@@ -39,7 +44,7 @@ OPCODES = Job(
 WALK = Job(
     "module.walk",
     "Decode, read six fields of every instruction",
-    lambda c: Code(f"read_six_fields({_decoded(c)})"),
+    lambda c: Code(drain(f"read_six_fields({_decoded(c)})"), answer=ROWS.format(_decoded(c))),
     _data,
     {"upb": 2, "protobuf-py": 1},
 )

@@ -9,6 +9,7 @@ import psutil
 
 from bench.contenders import PURE_PYTHON, UPB, XLA_PROST, Contender
 from bench.inputs import Inputs
+from bench.jobs.module import drain
 from bench.run import Run, working_on
 from bench.tables import Table, megabytes, times
 
@@ -35,7 +36,7 @@ def _decode(c: Contender) -> str:
 
 
 def _walk(c: Contender) -> str:
-    return f"{_decode(c)}; read_six_fields(module)"
+    return _decode(c) + "\n" + drain("read_six_fields(module)")
 
 
 def _build(c: Contender) -> str:

@@ -1,7 +1,7 @@
 //! `T(**fields)`.
 //!
-//! Values go to the prost struct where it holds them. Plain values that it does not hold, in a
-//! string map or a struct of kilobytes, rest as their encoding until they are read.
+//! A message whose fields all fit its prost struct is built in it. The struct of any other would
+//! stand mostly empty, so its plain values rest as their encoding until one is written.
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -13,8 +13,8 @@ use super::object::{Encoded, Message, Object, Still, hold_still, new_bytes};
 use super::record::Scalar;
 use super::scratch::Scratch;
 use super::set::set;
-use super::state::State;
-use crate::schema::{Field, Kind, Label, MessageInfo, suggest};
+use super::state::{Origin, State};
+use crate::schema::{Field, Kind, Label, MESSAGES, MessageInfo, suggest};
 use crate::wire::write;
 
 /// A longer string is cheaper to share than to copy.
@@ -45,8 +45,13 @@ pub fn fill<'a, 'py: 'a>(
     for keyword in keywords {
         let (field, value) = keyword?;
         let is_plain = !matches!(field.kind, Kind::Message(_)) || field.label == Label::Map;
-        if is_plain && !field.in_struct && field.oneof.is_none() {
+        if is_plain && !message.info().is_flat && field.oneof.is_none() {
             resting.push((field, value));
+        } else if let (Kind::Message(id), Label::Optional, None) =
+            (field.kind, field.label, field.oneof)
+            && Message::cast_as(value, &MESSAGES[id as usize]).is_some()
+        {
+            message.with(|state| state.put(field.index, value.clone(), Origin::Assigned));
         } else {
             set(message, field, value)?;
         }
@@ -59,7 +64,9 @@ fn rest<'py>(
     values: &mut [(&'static Field, &Object<'py>)],
 ) -> PyResult<()> {
     let py = message.py();
-    values.sort_by_key(|(field, _)| field.index);
+    if !values.is_sorted_by_key(|(field, _)| field.index) {
+        values.sort_by_key(|(field, _)| field.index);
+    }
     let mut out = Scratch::new();
     let mut previous = None;
     for &(field, value) in &*values {

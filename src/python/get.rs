@@ -5,7 +5,7 @@ use pyo3::types::{PyDict, PyList};
 
 use super::convert::{self, scalar_object, value_object};
 use super::object::{Encoded, Message, Object, new_list};
-use super::packed::{self, Packed};
+use super::packed;
 use super::record::Scalar;
 use super::state::{Origin, State};
 use crate::schema::{Field, Kind, Label};
@@ -32,19 +32,24 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
         InLargeMessage,
     }
     let py = message.py();
-    let found = message.with(|state| {
-        if let Some(slot) = state.slot(field.index) {
-            return Found::Ready(Ok(slot.value.clone()));
-        }
-        if state.bytes().len() >= KEEP_SCALARS_FROM && !state.is_written(field) {
-            return Found::InLargeMessage;
-        }
-        match state.scalar(field) {
-            None if field.label == Label::Optional => Found::Ready(Ok(py.None().into_bound(py))),
-            value if field.is_number() => Found::Number(value.unwrap_or_default().bits),
-            value => Found::Ready(scalar_object(py, field.kind, value.unwrap_or_default())),
-        }
-    });
+    let found = message.with(
+        #[inline(always)]
+        |state| {
+            if let Some(slot) = state.slot(field.index) {
+                return Found::Ready(Ok(slot.value.clone()));
+            }
+            if state.bytes().len() >= KEEP_SCALARS_FROM && !state.is_written(field) {
+                return Found::InLargeMessage;
+            }
+            match state.scalar(field) {
+                None if field.label == Label::Optional => {
+                    Found::Ready(Ok(py.None().into_bound(py)))
+                }
+                value if field.is_number() => Found::Number(value.unwrap_or_default().bits),
+                value => Found::Ready(scalar_object(py, field.kind, value.unwrap_or_default())),
+            }
+        },
+    );
     match found {
         Found::Ready(object) => object,
         Found::Number(bits) => scalar_object(py, field.kind, Scalar::number(bits)),
@@ -52,97 +57,76 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
     }
 }
 
-/// Where a field's object is to be made from.
-enum Source<'py> {
-    Decoded(Option<Encoded<'py>>),
-    Packed(Packed<'py>),
-}
-
 /// The object in the field's slot, made now if there is none.
 ///
 /// Making it can run Python code, so that is done unlocked, and again if the field has changed.
+#[inline(always)]
 fn kept<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
-    let py = message.py();
-    loop {
-        let found = message.with(|state| match state.slot(field.index) {
-            Some(slot) if slot.origin != Origin::Packed => Ok(slot.value.clone()),
-            None if !state.is_written(field) => Err(Some(Source::Decoded(state.decoded.clone()))),
-            _ => Err(field.is_packed().then(|| Source::Packed(packed::of(state, field)))),
+    let found = message.with(|state| match state.slot(field.index) {
+        Some(slot) if slot.origin != Origin::Packed => Some(slot.value.clone()),
+        _ => None,
+    });
+    found.map_or_else(|| first_read(message, field), Ok)
+}
+
+#[inline(never)]
+fn first_read<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
+    let is_decoded =
+        |state: &State<'_>| state.slot(field.index).is_none() && !state.is_written(field);
+    while let Some(source) = message.with(|state| is_decoded(state).then(|| state.decoded.clone()))
+    {
+        let object = read(message.py(), source.as_ref(), field)?;
+        let address = source.as_ref().map(Encoded::address);
+        let current = message.with(|state| {
+            let current =
+                state.decoded.as_ref().map(Encoded::address) == address && is_decoded(state);
+            // An unset field of a small message is found again faster than a slot is made.
+            if current && !(object.is_none() && state.bytes().len() < KEEP_SCALARS_FROM) {
+                state.put(field.index, object.clone(), Origin::Read);
+            }
+            current
         });
-        let source = match found {
-            Ok(object) => return Ok(object),
-            Err(Some(source)) => source,
-            // Another thread has written this scalar to the struct.
-            Err(None) => return scalar(message, field),
-        };
-        let object = match &source {
-            Source::Decoded(decoded) => read(py, decoded.as_ref(), field)?,
-            Source::Packed(numbers) => packed::list(py, field, numbers.payload(), usize::MAX)?,
-        };
-        if message.with(|state| keep(state, field, &object, &source)) {
+        if current {
             if field.label == Label::Repeated {
                 message.defer_list(field.index);
             }
             return Ok(object);
         }
     }
+    // The value is in the struct or packed, or another thread has given the field a slot.
+    if field.is_packed() { packed::into_list(message, field) } else { get(message, field) }
 }
 
-/// Gives `object` the field's slot, unless `source` is no longer the field's value.
-#[inline]
-fn keep<'py>(
-    state: &mut State<'py>,
-    field: &'static Field,
-    object: &Object<'py>,
-    source: &Source<'py>,
-) -> bool {
-    let slot = state.slot(field.index).map(|slot| slot.origin);
-    let origin = match source {
-        Source::Decoded(decoded) => {
-            let same = decoded.as_ref().map(Encoded::address)
-                == state.decoded.as_ref().map(Encoded::address);
-            if !same || slot.is_some() || state.is_written(field) {
-                return false;
-            }
-            // An unset field of a small message is found again faster than a slot is made.
-            if object.is_none() && state.bytes().len() < KEEP_SCALARS_FROM {
-                return true;
-            }
-            Origin::Read
-        }
-        Source::Packed(numbers) => {
-            let has_list = slot.is_some_and(|origin| origin != Origin::Packed);
-            if has_list || packed::of(state, field).payload() != numbers.payload() {
-                return false;
-            }
-            state.unwrite(field);
-            Origin::Assigned
-        }
-    };
-    // What this replaces can only be a `bytes`, and dropping one runs no Python code.
-    state.put(field.index, object.clone(), origin);
-    true
-}
-
-#[inline]
+#[inline(always)]
 fn read<'py>(
     py: Python<'py>,
     source: Option<&Encoded<'py>>,
     field: &'static Field,
 ) -> PyResult<Object<'py>> {
     let Some(source) = source else { return unset(py, field) };
+    if !field.is_singular() && !field.is_packed() {
+        return read_elements(source, field);
+    }
+    match wire::find(source.bytes(), field) {
+        None => unset(py, field),
+        Some(value) if field.is_packed() => packed::list(py, field, value.payload, usize::MAX),
+        Some(value) => value_object(source, field, value),
+    }
+}
+
+/// A list of messages or strings, or a dict.
+#[inline(never)]
+fn read_elements<'py>(source: &Encoded<'py>, field: &'static Field) -> PyResult<Object<'py>> {
     let mut values = wire::values(source.bytes(), field);
-    if field.is_packed() {
-        return packed::list(py, field, values.next().unwrap_or_default().payload, usize::MAX);
-    }
-    if field.is_singular() {
-        return values.next().map_or_else(|| unset(py, field), |v| value_object(source, field, v));
-    }
     if field.label == Label::Repeated {
         let count = values.clone().count();
-        return new_list(py, count, values.map(|value| value_object(source, field, value)));
+        return new_list(
+            source.py(),
+            count,
+            values.map(|value| value_object(source, field, value)),
+        );
     }
-    let dict = PyDict::new(py);
+    let dict = PyDict::new(source.py());
     values.try_for_each(|entry| insert_entry(&dict, source, field, entry.payload))?;
     Ok(dict.into_any())
 }

@@ -14,7 +14,7 @@ use crate::schema::{Coding, Field, Kind};
 use crate::wire::{self, Records, write};
 
 /// A repeated number field's value, wherever the message has it.
-pub enum Packed<'py> {
+enum Packed<'py> {
     Decoded(Option<Encoded<'py>>),
     Assigned(Bound<'py, PyBytes>),
     /// A whole record, or nothing.
@@ -22,7 +22,7 @@ pub enum Packed<'py> {
 }
 
 impl Packed<'_> {
-    pub fn payload(&self) -> &[u8] {
+    fn payload(&self) -> &[u8] {
         match self {
             Self::Decoded(payload) => payload.as_ref().map_or(&[], Encoded::bytes),
             Self::Assigned(payload) => payload.as_bytes(),
@@ -32,7 +32,7 @@ impl Packed<'_> {
 }
 
 /// The value of a field that has no list.
-pub fn of<'py>(state: &mut State<'py>, field: &'static Field) -> Packed<'py> {
+fn of<'py>(state: &mut State<'py>, field: &'static Field) -> Packed<'py> {
     if let Some(payload) = state.slot(field.index).and_then(|slot| slot.value.cast().ok()) {
         return Packed::Assigned(Bound::clone(payload));
     }
@@ -54,6 +54,28 @@ fn list_or_packed<'py>(
         Some(slot) if slot.origin != Origin::Packed => Ok(slot.value.clone()),
         _ => Err(of(state, field)),
     })
+}
+
+/// The field's list, made from its packed value if need be.
+pub fn into_list<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
+    loop {
+        let numbers = match list_or_packed(message, field) {
+            Ok(list) => return Ok(list),
+            Err(numbers) => numbers,
+        };
+        let list = list(message.py(), field, numbers.payload(), usize::MAX)?;
+        let current = message.with(|state| {
+            let has_list =
+                state.slot(field.index).is_some_and(|slot| slot.origin != Origin::Packed);
+            (!has_list && of(state, field).payload() == numbers.payload()).then(|| {
+                state.unwrite(field);
+                state.put(field.index, list.clone(), Origin::Assigned)
+            })
+        });
+        if current.is_some() {
+            return Ok(list);
+        }
+    }
 }
 
 /// A list of the first `limit` numbers.

@@ -29,7 +29,7 @@ impl<'a> Scalar<'a> {
     }
 
     /// Writes this as a singular field, unless it is that field's implicit default.
-    #[inline]
+    #[inline(always)]
     pub fn write(self, field: &Field, out: &mut Vec<u8>) {
         match write::is_written(field, self.is_default()) {
             true if field.is_number() => write::number(field, self.bits, out),

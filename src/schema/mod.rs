@@ -11,6 +11,8 @@ pub use field::{Coding, Field, Kind, Label};
 pub use suggest::suggest;
 pub use tables::*;
 
+use crate::wire::{LEN, VARINT};
+
 pub struct MessageInfo {
     /// The position in [`MESSAGES`].
     pub id: u16,
@@ -18,16 +20,20 @@ pub struct MessageInfo {
     pub package: &'static str,
     /// Whether this is the key and value pair that stands for a map on the wire.
     pub is_map_entry: bool,
+    /// Whether a Python message holds every field in its prost struct.
+    pub is_flat: bool,
     /// In order of number.
     pub fields: &'static [Field],
     /// Indexed by field number.
     pub steps: &'static [Step],
 }
 
-/// What the validator needs to know of a field number, in eight bytes.
+/// What the validator needs to know of a field number.
 #[derive(Clone, Copy)]
 pub struct Step {
     pub check: Check,
+    /// The tag of a field that needs no more than its check; no tag has the value otherwise.
+    pub plain_tag: u16,
     /// The wire type of a known record; for a repeated number, the packed one.
     pub wire_type: u8,
     /// 1 if a second record is unusual, 0 if the field takes a record per element.
@@ -41,6 +47,7 @@ pub struct Step {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Check {
     Nothing,
+    Varint,
     Utf8,
     Message,
     Varints,
@@ -51,6 +58,7 @@ pub enum Check {
 impl Step {
     pub const UNKNOWN: Self = Self {
         check: Check::Nothing,
+        plain_tag: u16::MAX,
         wire_type: u8::MAX,
         once: 0,
         oneof_bit: 0,
@@ -62,13 +70,22 @@ impl Step {
         let (check, child) = match (field.kind, field.coding) {
             (Kind::Message(id), _) => (Check::Message, id),
             (Kind::Text, _) => (Check::Utf8, 0),
+            _ if field.wire_type == VARINT => (Check::Varint, 0),
             _ if !field.is_packed() => (Check::Nothing, 0),
             (_, Coding::Fixed32) => (Check::Words32, 0),
             (_, Coding::Fixed64) => (Check::Words64, 0),
             _ => (Check::Varints, 0),
         };
+        let is_plain = field.oneof.is_none()
+            && field.number < 1 << 11
+            && matches!(field.wire_type, VARINT | LEN);
         Self {
             check,
+            plain_tag: if is_plain {
+                (field.number as u16) << 3 | field.wire_type as u16
+            } else {
+                u16::MAX
+            },
             wire_type: field.wire_type,
             once: (field.is_singular() || field.is_packed()) as u8,
             oneof_bit: match field.oneof {
@@ -107,6 +124,7 @@ macro_rules! message {
             name: $name,
             package: $package,
             is_map_entry: $is_map_entry,
+            is_flat: MessageInfo::all_in_struct(FIELDS),
             fields: FIELDS,
             steps: &Step::table::<{ Step::count(FIELDS) }>(FIELDS),
         }
@@ -115,6 +133,14 @@ macro_rules! message {
 use message;
 
 impl MessageInfo {
+    const fn all_in_struct(fields: &[Field]) -> bool {
+        let mut index = 0;
+        while index < fields.len() && fields[index].in_struct {
+            index += 1;
+        }
+        index == fields.len()
+    }
+
     /// Finds a message by its full name, current or former.
     pub fn named(name: &str) -> Option<&'static Self> {
         let name = TYPE_ALIASES.iter().find(|alias| alias.0 == name).map_or(name, |alias| alias.1);

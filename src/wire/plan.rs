@@ -101,7 +101,7 @@ impl<S: AsRef<[u8]>> Plan<S> {
     }
 
     /// Ends a field and gives the span of its payload.
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self, start: Mark) -> Result<Span, Cause> {
         let len = self.len() - start.len;
         if len < 0x80 {

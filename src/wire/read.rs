@@ -24,8 +24,23 @@ pub fn take_varint(data: &mut &[u8]) -> Option<u64> {
     }
 }
 
-#[inline]
+/// The high bit of each byte that would end a varint.
+#[inline(always)]
+pub(super) fn last_bytes(word: [u8; 8]) -> u64 {
+    !u64::from_le_bytes(word) & 0x8080_8080_8080_8080
+}
+
+#[inline(never)]
 fn long_varint(data: &[u8]) -> Option<(u64, usize)> {
+    // Ids take five or six bytes: close the gaps between their groups of seven bits in three steps.
+    if let Some(&word) = data.first_chunk().filter(|&&word| last_bytes(word) != 0) {
+        let ends = last_bytes(word);
+        let bits = u64::from_le_bytes(word) & (ends ^ (ends - 1));
+        let bits = (bits & 0x7f00_7f00_7f00_7f00) >> 1 | bits & 0x007f_007f_007f_007f;
+        let bits = (bits & 0x3fff_0000_3fff_0000) >> 2 | bits & 0x0000_3fff_0000_3fff;
+        let bits = (bits & 0x0fff_ffff_0000_0000) >> 4 | bits & 0x0fff_ffff;
+        return Some((bits, ends.trailing_zeros() as usize / 8 + 1));
+    }
     let mut value = 0;
     for (index, &byte) in data.iter().take(10).enumerate() {
         value |= u64::from(byte & 0x7f) << (7 * index);
@@ -166,27 +181,78 @@ impl<'a> Iterator for Values<'a> {
     }
 }
 
+/// Skips the records that come before field `number`, as far as their tags are short.
+#[inline(always)]
+pub fn skip_to(mut message: &[u8], number: u32) -> &[u8] {
+    loop {
+        let (tag, value, rest) = match *message {
+            [tag @ ..0x80, value, ref rest @ ..] => (u32::from(tag), value, rest),
+            [low, high @ ..0x80, value, ref rest @ ..] => {
+                (u32::from(low & 0x7f) | u32::from(high) << 7, value, rest)
+            }
+            _ => return message,
+        };
+        let after = match (tag as u8 & 7, value) {
+            _ if tag >> 3 >= number => return message,
+            (LEN, ..0x80) => rest.get(usize::from(value)..),
+            (VARINT, ..0x80) => Some(rest),
+            (VARINT, _) => {
+                rest.iter().position(|&byte| byte < 0x80).and_then(|last| rest.get(last + 1..))
+            }
+            _ => after_record(message),
+        };
+        message = after.unwrap_or_default();
+    }
+}
+
+#[inline(never)]
+fn after_record(message: &[u8]) -> Option<&[u8]> {
+    let mut records = Records(message);
+    records.next().map(|_| records.0)
+}
+
 #[inline(always)]
 pub fn values<'a>(message: &'a [u8], field: &'static Field) -> Values<'a> {
-    Values { records: Records(message), field }
+    Values { records: Records(skip_to(message, field.number)), field }
 }
 
 /// The value of a singular or packed field.
 #[inline(always)]
 pub fn find<'a>(message: &'a [u8], field: &'static Field) -> Option<Value<'a>> {
-    values(message, field).next()
+    // Usually the next record is the field's own, with a tag of one or two bytes.
+    let message = skip_to(message, field.number);
+    let tag = field.number << 3 | u32::from(field.wire_type);
+    let mut rest = match *message {
+        [] => return None,
+        [only, ref rest @ ..] if u32::from(only) == tag && tag < 0x80 => rest,
+        [low @ 0x80..=0xff, high, ref rest @ ..]
+            if u32::from(low & 0x7f) | u32::from(high) << 7 == tag && high < 0x80 =>
+        {
+            rest
+        }
+        _ => return find_slowly(message, field),
+    };
+    take_value(&mut rest, field.wire_type)
+}
+
+#[inline(never)]
+fn find_slowly<'a>(message: &'a [u8], field: &'static Field) -> Option<Value<'a>> {
+    Values { records: Records(message), field }.next()
 }
 
 /// The bits of each number in a packed payload.
-#[inline]
+#[inline(always)]
 pub fn unpack(field: &'static Field, mut payload: &[u8]) -> impl Iterator<Item = u64> + Clone {
     let wire_type = field.coding.wire_type();
-    std::iter::from_fn(move || {
-        if payload.is_empty() {
-            return None;
-        }
-        Some(field.bits(take_value(&mut payload, wire_type)?.raw))
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            if payload.is_empty() {
+                return None;
+            }
+            Some(field.bits(take_value(&mut payload, wire_type)?.raw))
+        },
+    )
 }
 
 /// How many numbers a packed payload holds.

@@ -1,10 +1,12 @@
 //! The one pass that checks input, so that no later read can fail. It allocates nothing.
+//!
+//! The loop here passes the records that XLA writes by the million. Whatever it is not sure of, it
+//! leaves to [`Validator::record`], which has the full rules and finds every error.
 
-use super::{
-    Cause, FIXED32, FIXED64, GROUP_END, GROUP_START, LEN, MAX_DEPTH, MAX_SIZE, Position, Records,
-    VARINT, WireError, take_varint,
-};
-use crate::schema::{Check, Label, MESSAGES, MessageInfo, Step};
+mod rules;
+
+use super::{Cause, MAX_DEPTH, MAX_SIZE, WireError, last_bytes};
+use crate::schema::{Check, MESSAGES, MessageInfo};
 
 pub struct Validated {
     /// The levels of nesting below the message.
@@ -27,245 +29,141 @@ pub fn validate_within(
     if data.len() > MAX_SIZE {
         return Err(WireError::new(Cause::TooLarge, 0));
     }
-    let mut validator = Validator { input: data, fewest_levels_left: levels, irregular: false };
-    validator.message(info, data, levels)?;
+    let mut validator = Validator {
+        input: data,
+        tail: [0; 2 * WINDOW],
+        fewest_levels_left: levels,
+        irregular: false,
+    };
+    let tail = &data[data.len().saturating_sub(WINDOW)..];
+    validator.tail[WINDOW - tail.len()..WINDOW].copy_from_slice(tail);
+    validator.message(info, 0, data.len(), levels)?;
     Ok(Validated { height: levels - validator.fewest_levels_left, regular: !validator.irregular })
 }
 
+/// The bytes of a record that are read without looking where it ends: two of tag, one of length,
+/// and a short string.
+const WINDOW: usize = 3 + SHORT;
+const SHORT: usize = 32;
+
 struct Validator<'a> {
     input: &'a [u8],
+    /// The input's last window, then zeros.
+    tail: [u8; 2 * WINDOW],
     fewest_levels_left: u8,
     irregular: bool,
+}
+
+/// How far a message has been checked.
+#[derive(Clone, Copy)]
+struct Cursor {
+    at: usize,
+    /// The lowest tag that the next known field may have in regular input.
+    floor: u32,
+    oneofs: u8,
 }
 
 impl Validator<'_> {
     fn message(
         &mut self,
         info: &MessageInfo,
-        message: &[u8],
+        start: usize,
+        end: usize,
         levels: u8,
     ) -> Result<(), Box<WireError>> {
-        self.fewest_levels_left = self.fewest_levels_left.min(levels);
-        let mut data = message;
-        // The lowest number that the next known field may have in regular input.
-        let mut floor = 0;
-        let mut oneofs = 0;
-        'records: while !data.is_empty() {
-            let left = data.len();
-            let cause = 'record: {
-                let (number, wire_type) = match take_tag(&mut data) {
-                    Ok(tag) => tag,
-                    Err(cause) => break 'record cause,
-                };
-                let step = info.steps.get(number as usize).unwrap_or(&Step::UNKNOWN);
-                if wire_type != step.wire_type {
-                    floor = floor.max(number);
-                    match self.unexpected(info, number, wire_type, data, levels) {
-                        Ok(rest) => data = rest,
-                        Err(cause) => break 'record cause,
-                    }
-                    continue 'records;
+        let mut cursor = Cursor { at: start, floor: 0, oneofs: 0 };
+        while cursor.at < end {
+            let outcome = match self.plain_record(info, cursor, end, levels) {
+                Some(Plain { next, floor, child: None }) => {
+                    (cursor.at, cursor.floor) = (next, floor);
+                    continue;
                 }
-                if number < floor || oneofs & step.oneof_bit != 0 {
-                    self.irregular = true;
+                Some(Plain { next, floor, child: Some((id, from)) }) => {
+                    self.fewest_levels_left = self.fewest_levels_left.min(levels - 1);
+                    let inside = match from < next {
+                        true => self.message(&MESSAGES[id as usize], from, next, levels - 1),
+                        false => Ok(()),
+                    };
+                    inside.map(|()| Cursor { at: next, floor, ..cursor })
                 }
-                floor = number + u32::from(step.once);
-                oneofs |= step.oneof_bit;
-
-                if wire_type != LEN {
-                    match skip_number(&mut data, wire_type) {
-                        Ok(()) => continue 'records,
-                        Err(cause) => break 'record cause,
-                    }
-                }
-                let payload = match take_payload(&mut data) {
-                    Ok(payload) => payload,
-                    Err(cause) => break 'record cause,
-                };
-                if step.check != Check::Message {
-                    if step.check == Check::Utf8 && is_short_ascii(payload, self.input) {
-                        continue 'records;
-                    }
-                    match check_payload(step.check, payload) {
-                        Ok(()) => continue 'records,
-                        Err(cause) => break 'record cause,
-                    }
-                }
-                let Some(below) = levels.checked_sub(1) else { break 'record Cause::TooDeep };
-                if payload.is_empty() {
-                    self.fewest_levels_left = self.fewest_levels_left.min(below);
-                    continue 'records;
-                }
-                match self.message(&MESSAGES[step.child as usize], payload, below) {
-                    Ok(()) => continue 'records,
-                    Err(error) => return Err(locate(error, info, message, left)),
-                }
+                None => self.record(info, cursor, end, levels),
             };
-            let offset = message.as_ptr().addr() - self.input.as_ptr().addr();
-            let error = WireError::new(cause, offset + message.len() - left);
-            return Err(locate(error, info, message, left));
+            match outcome {
+                Ok(next) => cursor = next,
+                Err(error) => return Err(self.locate(error, info, start, cursor.at, end)),
+            }
         }
         Ok(())
     }
 
-    /// Skips an unknown field, or one element of a repeated number that is not packed.
-    #[cold]
-    fn unexpected<'a>(
-        &mut self,
+    /// A known field in its regular place, with a short tag and length, if it is valid.
+    #[inline(always)]
+    fn plain_record(
+        &self,
         info: &MessageInfo,
-        number: u32,
-        wire_type: u8,
-        mut data: &'a [u8],
+        cursor: Cursor,
+        end: usize,
         levels: u8,
-    ) -> Result<&'a [u8], Cause> {
-        let field = info.field_numbered(number);
-        self.irregular |= field.is_some_and(|field| field.coding.wire_type() == wire_type);
-        self.skip(number, wire_type, &mut data, levels)?;
-        Ok(data)
-    }
-
-    fn skip(
-        &mut self,
-        number: u32,
-        wire_type: u8,
-        data: &mut &[u8],
-        levels: u8,
-    ) -> Result<(), Cause> {
-        match wire_type {
-            _ if number == 0 => Err(Cause::BadTag),
-            LEN => take_payload(data).map(drop),
-            GROUP_END => Err(Cause::UnmatchedGroup),
-            GROUP_START => {
-                let below = levels.checked_sub(1).ok_or(Cause::TooDeep)?;
-                self.fewest_levels_left = self.fewest_levels_left.min(below);
-                loop {
-                    match take_tag(data)? {
-                        end if end == (number, GROUP_END) => return Ok(()),
-                        (inner, wire_type) => self.skip(inner, wire_type, data, below)?,
-                    }
-                }
-            }
-            _ => skip_number(data, wire_type),
-        }
-    }
-}
-
-#[inline(always)]
-fn varint(data: &mut &[u8]) -> Result<u64, Cause> {
-    let left = data.len();
-    take_varint(data).ok_or(if left < 10 { Cause::Truncated } else { Cause::LongVarint })
-}
-
-/// Tags and lengths take five bytes at most.
-#[inline(always)]
-fn short_varint(data: &mut &[u8]) -> Result<u64, Cause> {
-    let left = data.len();
-    let value = varint(data)?;
-    if left - data.len() > 5 { Err(Cause::LongVarint) } else { Ok(value) }
-}
-
-#[inline(always)]
-fn take_tag(data: &mut &[u8]) -> Result<(u32, u8), Cause> {
-    let tag = u32::try_from(short_varint(data)?).map_err(|_| Cause::BadTag)?;
-    Ok((tag >> 3, tag as u8 & 7))
-}
-
-#[inline(always)]
-fn take_payload<'a>(data: &mut &'a [u8]) -> Result<&'a [u8], Cause> {
-    let claimed = short_varint(data)?;
-    let remaining = data.len();
-    match usize::try_from(claimed).ok().and_then(|length| data.split_off(..length)) {
-        Some(payload) => Ok(payload),
-        None if claimed > MAX_SIZE as u64 => Err(Cause::TooLarge),
-        None => Err(Cause::LengthPastEnd { claimed, remaining }),
-    }
-}
-
-#[inline(always)]
-fn skip_number(data: &mut &[u8], wire_type: u8) -> Result<(), Cause> {
-    let width = match wire_type {
-        VARINT => match (data.first(), data.first_chunk()) {
-            (Some(..0x80), _) => 1,
-            // Ids take several bytes: find the last one in a single step.
-            (_, Some(&word)) if last_bytes(word) != 0 => {
-                last_bytes(word).trailing_zeros() as usize / 8 + 1
-            }
-            _ => return varint(data).map(drop),
-        },
-        FIXED32 => 4,
-        FIXED64 => 8,
-        _ => return Err(Cause::BadWireType(wire_type)),
-    };
-    data.split_off(..width).map(drop).ok_or(Cause::Truncated)
-}
-
-/// The high bit of each byte that ends a varint.
-#[inline(always)]
-fn last_bytes(word: [u8; 8]) -> u64 {
-    !u64::from_le_bytes(word) & 0x8080_8080_8080_8080
-}
-
-/// Checks a short string with no branch on its length, by reading on into the `input` after it.
-#[inline(always)]
-fn is_short_ascii(text: &[u8], input: &[u8]) -> bool {
-    const WINDOW: usize = 32;
-    const MASKS: [u8; 2 * WINDOW] = {
-        let mut masks = [0; 2 * WINDOW];
-        masks.split_at_mut(WINDOW).0.copy_from_slice(&[0x80; WINDOW]);
-        masks
-    };
-    let start = text.as_ptr().addr() - input.as_ptr().addr();
-    let window = input.get(start..).and_then(<[u8]>::first_chunk::<WINDOW>);
-    let mask =
-        WINDOW.checked_sub(text.len()).and_then(|skip| MASKS[skip..].first_chunk::<WINDOW>());
-    let (Some(window), Some(mask)) = (window, mask) else { return false };
-    let words = |bytes: &[u8; WINDOW]| -> [u64; 4] {
-        std::array::from_fn(|i| u64::from_ne_bytes(bytes.as_chunks().0[i]))
-    };
-    words(window).iter().zip(words(mask)).fold(0, |high, (word, mask)| high | word & mask) == 0
-}
-
-#[inline(always)]
-fn check_payload(check: Check, payload: &[u8]) -> Result<(), Cause> {
-    let whole = match check {
-        Check::Utf8 if payload.is_ascii() || str::from_utf8(payload).is_ok() => true,
-        Check::Utf8 => return Err(Cause::BadUtf8),
-        Check::Varints if payload.len() > 10 && has_long_varint(payload) => {
-            return Err(Cause::LongVarint);
-        }
-        Check::Varints => payload.last().is_none_or(|&last| last < 0x80),
-        Check::Words32 => payload.len().is_multiple_of(4),
-        Check::Words64 => payload.len().is_multiple_of(8),
-        Check::Nothing | Check::Message => true,
-    };
-    if whole { Ok(()) } else { Err(Cause::BadPacking) }
-}
-
-fn has_long_varint(payload: &[u8]) -> bool {
-    let mut run = 0;
-    payload.iter().any(|&byte| {
-        run = if byte < 0x80 { 0 } else { run + 1 };
-        run == 10
-    })
-}
-
-/// Adds to the error's path the field whose record starts `left` bytes before the message's end.
-#[cold]
-fn locate(
-    mut error: Box<WireError>,
-    info: &MessageInfo,
-    message: &[u8],
-    left: usize,
-) -> Box<WireError> {
-    let (before, mut record) = message.split_at(message.len() - left);
-    if let Some(field) = take_tag(&mut record).ok().and_then(|tag| info.field_numbered(tag.0)) {
-        let position = match field.label {
-            Label::Repeated | Label::Map if !field.is_packed() => {
-                Position::Index(Records(before).filter(|other| other.belongs_to(field)).count())
-            }
-            _ => Position::Whole,
+    ) -> Option<Plain> {
+        let Cursor { at, floor, .. } = cursor;
+        let window: &[u8; WINDOW] = match self.input.get(at..at + WINDOW) {
+            Some(window) => window.first_chunk()?,
+            None => self.tail.get(at + WINDOW - self.input.len()..)?.first_chunk()?,
         };
-        error.path.prepend(field.name, position);
+        let (tag, at, rest): (_, _, &[u8; WINDOW - 2]) = match *window {
+            [low @ ..0x80, ..] => (u32::from(low), at + 1, window[1..].first_chunk()?),
+            [low, high @ ..0x80, ..] => {
+                (u32::from(low & 0x7f) | u32::from(high) << 7, at + 2, window[2..].first_chunk()?)
+            }
+            _ => return None,
+        };
+        let step = info.steps.get(tag as usize >> 3)?;
+        if tag != u32::from(step.plain_tag) || tag < floor {
+            return None;
+        }
+        let floor = tag + u32::from(step.once);
+        let [first, second, ..] = *rest;
+        if step.check == Check::Varint {
+            let ends = last_bytes(*rest.first_chunk()?);
+            let size = match first {
+                ..0x80 => 1,
+                _ if ends == 0 => return None,
+                _ => ends.trailing_zeros() as usize / 8 + 1,
+            };
+            return (at + size <= end).then_some(Plain { next: at + size, floor, child: None });
+        }
+        let (from, size) = match (first, second) {
+            (..0x80, _) => (at + 1, usize::from(first)),
+            (_, ..0x80) => (at + 2, usize::from(first & 0x7f) | usize::from(second) << 7),
+            _ => return None,
+        };
+        let next = Some(from + size).filter(|&next| next <= end)?;
+        if step.check == Check::Message {
+            return (levels > 0).then_some(Plain { next, floor, child: Some((step.child, from)) });
+        }
+        let valid = match step.check {
+            Check::Utf8 if first <= SHORT as u8 => is_ascii(rest.last_chunk()?, size),
+            // The length stands in for the last byte of an empty list.
+            Check::Varints if first <= 10 => rest[usize::from(first)] < 0x80,
+            check => rules::check_payload(check, self.input.get(from..next)?).is_ok(),
+        };
+        valid.then_some(Plain { next, floor, child: None })
     }
-    error
+}
+
+struct Plain {
+    next: usize,
+    floor: u32,
+    /// The type of a sub-message that is yet to be checked, and where it starts.
+    child: Option<(u16, usize)>,
+}
+
+/// Whether the first `size` bytes are ASCII, with no branch on the size.
+#[inline(always)]
+fn is_ascii(bytes: &[u8; SHORT], size: usize) -> bool {
+    static MASKS: [[u8; SHORT]; 2] = [[0x80; SHORT], [0; SHORT]];
+    let mask = &MASKS.as_flattened()[SHORT - size..][..SHORT];
+    let words = bytes.as_chunks().0.iter().zip(mask.as_chunks().0);
+    words.fold(0, |high, (&word, &mask)| high | u64::from_ne_bytes(word) & u64::from_ne_bytes(mask))
+        == 0
 }

@@ -41,13 +41,13 @@ pub fn is_written(field: &Field, is_default: bool) -> bool {
     !is_default || field.label != Label::Implicit
 }
 
-#[inline]
+#[inline(always)]
 pub fn delimited_header(number: u32, length: usize, out: &mut Vec<u8>) {
     tag(number, LEN, out);
     varint(length as u64, out);
 }
 
-#[inline]
+#[inline(always)]
 pub fn delimited(number: u32, payload: &[u8], out: &mut Vec<u8>) {
     delimited_header(number, payload.len(), out);
     out.extend_from_slice(payload);

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::fault::{Fault, Outcome};
 use super::unchanged::slot_unchanged;
+use super::untouched;
 use crate::python::convert::{self, shown, wrong_type};
 use crate::python::object::{
     Encoded, Message, Object, dict_items, hold_still, list_items, reference_count,
@@ -77,9 +78,11 @@ impl<'py> Encoder<'py> {
             return Ok(());
         }
         let bytes = decoded.as_ref().map_or(&[][..], Encoded::bytes);
-        hold_still(message.py(), |still| {
-            slots.retain(|slot| !slot_unchanged(still, info, slot, bytes))
-        });
+        if slots.iter().any(|slot| slot.origin == Origin::Read) {
+            hold_still(message.py(), |still| {
+                slots.retain(|slot| !slot_unchanged(still, info, slot, bytes))
+            });
+        }
         if slots.is_empty() && written == 0 {
             return decoded.map_or(Ok(()), |decoded| self.unchanged(info, decoded, depth));
         }
@@ -134,6 +137,9 @@ impl<'py> Encoder<'py> {
         records: &[u8],
         depth: u8,
     ) -> Outcome {
+        if records.is_empty() {
+            return Ok(());
+        }
         let levels = MAX_DEPTH - depth;
         let height = match source.height {
             bound if bound <= levels => bound,
@@ -154,8 +160,9 @@ impl<'py> Encoder<'py> {
         field: &Field,
         depth: u8,
     ) -> Outcome {
-        let mut pending = 0;
-        for record in Records(rest).take_while(|record| record.number <= field.number) {
+        let after = wire::skip_to(rest, field.number);
+        let mut pending = rest.len() - after.len();
+        for record in Records(after).take_while(|record| record.number <= field.number) {
             if record.belongs_to(field) {
                 self.copy(info, source, &rest[..pending], depth)?;
                 *rest = &rest[pending + record.whole.len()..];
@@ -279,7 +286,11 @@ impl<'py> Encoder<'py> {
                 self.deepest = inner + shared.height;
                 self.plan.repeat(&shared.span);
             }
-            _ => self.message(child, inner).map_err(|fault| fault.in_message(child))?,
+            _ => match untouched(child) {
+                Some(decoded) => self.unchanged(child.info(), decoded, inner),
+                None => self.message(child, inner),
+            }
+            .map_err(|fault| fault.in_message(child))?,
         }
         let span = self.plan.close(start)?;
         if let Some(address) = address.filter(|_| span.len >= Plan::<Encoded<'_>>::NOTE_FROM) {

@@ -108,7 +108,7 @@ pub fn large_unsigned(int: &Bound<'_, pyo3::types::PyInt>) -> Option<u64> {
 }
 
 /// A list of `count` items.
-#[inline]
+#[inline(always)]
 pub fn new_list<'py>(
     py: Python<'py>,
     count: usize,

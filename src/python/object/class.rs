@@ -39,6 +39,7 @@ fn create<'py>(
 ) -> PyResult<Bound<'py, PyType>> {
     // Each class has the methods anew: Python's fast call needs them on the exact class.
     let shared = [
+        (ffi::Py_tp_init, entry::init as *mut c_void),
         (ffi::Py_tp_dealloc, message::dealloc as *mut c_void),
         (ffi::Py_tp_traverse, message::traverse as *mut c_void),
         (ffi::Py_tp_clear, message::clear as *mut c_void),
@@ -75,7 +76,6 @@ pub fn base_class(py: Python<'_>) -> PyResult<&Py<PyType>> {
     };
     let slots = [
         (ffi::Py_tp_new, entry::new as *mut c_void),
-        (ffi::Py_tp_init, entry::init as *mut c_void),
         (ffi::Py_tp_richcompare, entry::compare as *mut c_void),
         (ffi::Py_tp_members, leak(vec![weak_references, ffi::PyMemberDef::default()])),
     ];
