@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::convert::{plain_number, shown};
 use super::object::{Encoded, Message, Object, Still, hold_still, new_bytes};
 use super::record::Scalar;
-use super::scratch::Scratch;
+use super::scratch;
 use super::set::set;
 use super::state::{Origin, State};
 use crate::schema::{Field, Kind, Label, MESSAGES, MessageInfo, suggest};
@@ -56,30 +56,31 @@ pub fn fill<'a, 'py: 'a>(
             set(message, field, value)?;
         }
     }
-    if resting.is_empty() { Ok(()) } else { rest(message, &mut resting) }
+    if resting.is_empty() { Ok(()) } else { scratch::with(|out| rest(message, &mut resting, out)) }
 }
 
 fn rest<'py>(
     message: &Message<'py>,
     values: &mut [(&'static Field, &Object<'py>)],
+    out: &mut Vec<u8>,
 ) -> PyResult<()> {
     let py = message.py();
     if !values.is_sorted_by_key(|(field, _)| field.index) {
         values.sort_by_key(|(field, _)| field.index);
     }
-    let mut out = Scratch::new();
+
     let mut previous = None;
     for &(field, value) in &*values {
         // A field comes twice if it is also given by a former name.
         let is_new = previous.replace(field.index) != Some(field.index);
         let start = out.len();
-        if !is_new || hold_still(py, |still| write_field(still, field, value, &mut out)).is_none() {
+        if !is_new || hold_still(py, |still| write_field(still, field, value, out)).is_none() {
             out.truncate(start);
             set(message, field, value)?;
         }
     }
     if !out.is_empty() {
-        let mut encoded = Encoded::of_bytes(new_bytes(py, &out)?)
+        let mut encoded = Encoded::of_bytes(new_bytes(py, out)?)
             .map_err(|cause| super::errors::cannot_encode(message.info().short_name(), cause))?;
         // A map's entries are one level down.
         encoded.height = 1;

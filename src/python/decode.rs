@@ -57,7 +57,7 @@ pub fn validated<'py>(
     let found = sized(data.py(), slice.len(), || wire::validate(info, slice));
     let found = found.map_err(|error| invalid(info, &error))?;
     data.height = found.height;
-    data.deferred = is_large(&data) && may_defer(data.py())?;
+    data.defer_if(is_large(&data) && may_defer(data.py())?);
     Ok(Valid { data, regular: found.regular })
 }
 
@@ -80,7 +80,7 @@ fn respell<'py>(info: &'static MessageInfo, data: &Encoded<'py>) -> PyResult<Enc
     let mut regular = Encoded::respelled(both, len).map_err(|cause| cannot_decode(info, cause))?;
     // Rewriting gives a map entry its missing value, which is one more level.
     regular.height = data.height + 1;
-    regular.deferred = data.deferred;
+    regular.defer_if(data.is_deferred());
     Ok(regular)
 }
 
@@ -95,6 +95,6 @@ pub fn rewritten<'py>(
     let bytes = planned_bytes(data.py(), &plan.map_err(|cause| cannot_decode(info, cause))?)?;
     let mut result = Encoded::of_bytes(bytes).map_err(|cause| cannot_decode(info, cause))?;
     result.height = data.height.saturating_add(1);
-    result.deferred = data.deferred;
+    result.defer_if(data.is_deferred());
     Ok(result)
 }

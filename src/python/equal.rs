@@ -14,8 +14,9 @@ use crate::wire::{self, MAX_DEPTH};
 
 /// The most sub-messages to compare in place. It also cuts short a cycle, or a shared child.
 const MOST_MESSAGES: u8 = 32;
-/// With the bound above, this keeps what is compared in place within the size limit.
+/// With the bound above, these keep what is compared in place within the size limit.
 const MOST_BYTES: usize = 1 << 20;
+const MOST_ITEMS: usize = 1000;
 
 /// Compares two messages of one type.
 #[inline(always)]
@@ -25,6 +26,8 @@ pub fn equal<'py>(a: &Message<'py>, b: &Message<'py>) -> PyResult<bool> {
         still.state(a, |a| {
             still.state(b, |b| match a.is_untouched() && b.is_untouched() {
                 true => Some(wire::equal(info, a.bytes(), b.bytes())),
+                // Without the GIL, a list may change in mid-comparison.
+                false if cfg!(Py_GIL_DISABLED) => None,
                 false => {
                     let twins = Twins { still, messages_left: Cell::new(MOST_MESSAGES) };
                     twins.states(info, a, b).then_some(true)
@@ -88,39 +91,48 @@ impl Twins<'_> {
 
     #[inline(always)]
     fn lists(&self, kind: Kind, a: &Bound<'_, PyList>, b: &Bound<'_, PyList>) -> bool {
-        let mut others = self.still.items(b);
-        for (count, item) in self.still.items(a).enumerate() {
-            if count > 1000 || !others.next().is_some_and(|other| self.values(kind, &item, &other))
+        let (ours, theirs) = (self.still.items(a), self.still.items(b));
+        if !same_small_size(&ours, &theirs) {
+            return false;
+        }
+        for (a, b) in ours.zip(theirs) {
+            if !self.values(kind, &a, &b) {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn dicts(&self, map: &Field, a: &Bound<'_, PyDict>, b: &Bound<'_, PyDict>) -> bool {
+        let Some((key, value)) = map.entry() else { return false };
+        let (ours, theirs) = (self.still.pairs(a), self.still.pairs(b));
+        if !same_small_size(&ours, &theirs) {
+            return false;
+        }
+        for ([a_key, a_value], [b_key, b_value]) in ours.zip(theirs) {
+            if !self.values(key.kind, &a_key, &b_key)
+                || !self.values(value.kind, &a_value, &b_value)
             {
                 return false;
             }
         }
-        others.next().is_none()
-    }
-
-    fn dicts(&self, map: &Field, a: &Bound<'_, PyDict>, b: &Bound<'_, PyDict>) -> bool {
-        let Some((key, value)) = map.entry() else { return false };
-        let mut others = self.still.pairs(b);
-        for (count, a) in self.still.pairs(a).enumerate() {
-            let Some(b) = others.next().filter(|_| count <= 1000) else { return false };
-            if !self.values(key.kind, &a[0], &b[0]) || !self.values(value.kind, &a[1], &b[1]) {
-                return false;
-            }
-        }
-        others.next().is_none()
+        true
     }
 
     #[inline(always)]
     fn values(&self, kind: Kind, a: &Object<'_>, b: &Object<'_>) -> bool {
-        match kind {
-            Kind::Message(id) => self.messages(&MESSAGES[id as usize], a, b),
-            Kind::Text => self.still.utf8(a).is_some_and(|text| {
-                let same = |other| wire::same_bytes(text, other);
-                text.len() < 1000 && (a.is(b) || self.still.utf8(b).is_some_and(same))
-            }),
-            _ => plain_number(kind, a)
-                .is_some_and(|bits| a.is(b) || plain_number(kind, b) == Some(bits)),
+        if kind == Kind::Text {
+            let Some(text) = self.still.utf8(a).filter(|text| text.len() <= MOST_ITEMS) else {
+                return false;
+            };
+            return a.is(b) || self.still.utf8(b) == Some(text);
         }
+        if let Kind::Message(id) = kind {
+            return self.messages(&MESSAGES[id as usize], a, b);
+        }
+        let Some(bits) = plain_number(kind, a) else { return false };
+        a.is(b) || plain_number(kind, b) == Some(bits)
     }
 
     fn messages(&self, info: &MessageInfo, a: &Object<'_>, b: &Object<'_>) -> bool {
@@ -131,4 +143,10 @@ impl Twins<'_> {
         self.messages_left.set(left);
         self.still.state(a, |a| self.still.state(b, |b| self.states(info, a, b)))
     }
+}
+
+#[inline(always)]
+fn same_small_size(a: &impl Iterator, b: &impl Iterator) -> bool {
+    let (a, b) = (a.size_hint().1, b.size_hint().1);
+    a == b && a.is_some_and(|count| count <= MOST_ITEMS)
 }

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
 use super::convert::{self, scalar_object, value_object};
-use super::object::{Encoded, Message, Object, new_list};
+use super::object::{Encoded, Message, Object, common_text, new_list};
 use super::packed;
 use super::record::Scalar;
 use super::state::{Origin, State};
@@ -46,6 +46,7 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
                     Found::Ready(Ok(py.None().into_bound(py)))
                 }
                 value if field.is_number() => Found::Number(value.unwrap_or_default().bits),
+                Some(value) if field.name == "opcode" => Found::Ready(common_text(py, value.bytes)),
                 value => Found::Ready(scalar_object(py, field.kind, value.unwrap_or_default())),
             }
         },
@@ -141,7 +142,11 @@ pub fn insert_entry<'py>(
 ) -> PyResult<()> {
     let Some((key_field, value_field)) = map.entry() else { return Ok(()) };
     let (key, value) = wire::split_entry(entry);
-    dict.set_item(value_object(source, key_field, key)?, value_object(source, value_field, value)?)
+    let object = |field: &Field, value: wire::Value<'_>| match field.kind {
+        Kind::Text => common_text(dict.py(), value.payload),
+        _ => value_object(source, field, value),
+    };
+    dict.set_item(object(key_field, key)?, object(value_field, value)?)
 }
 
 fn unset<'py>(py: Python<'py>, field: &Field) -> PyResult<Object<'py>> {

@@ -10,7 +10,7 @@ use super::encode;
 use super::get::{get, insert_entry};
 use super::object::{Encoded, Message, Object, is_buffer, new_bytes};
 use super::record::Scalar;
-use super::scratch::Scratch;
+use super::scratch;
 use super::set::{store_object, store_scalar};
 use super::state::{Origin, State};
 use super::unknown;
@@ -161,11 +161,11 @@ fn merge_small_maps<'py>(target: &Message<'py>, source: &Encoded<'py>) -> PyResu
     let Some(old) = small(source).then(|| encode::untouched(target)).flatten().filter(small) else {
         return Ok(false);
     };
-    let mut out = Scratch::new();
-    if wire::merge_entries(map, old.bytes(), source.bytes(), &mut out).is_none() {
-        return Ok(false);
-    }
-    let Ok(mut merged) = Encoded::of_bytes(new_bytes(target.py(), &out)?) else { return Ok(false) };
+    let bytes = scratch::with(|out| {
+        wire::merge_entries(map, old.bytes(), source.bytes(), out)
+            .map(|()| new_bytes(target.py(), out))
+    });
+    let Some(Ok(mut merged)) = bytes.transpose()?.map(Encoded::of_bytes) else { return Ok(false) };
     merged.height = old.height.max(source.height);
     let swap = |state: &mut State<'py>| {
         let same = state.is_untouched() && std::ptr::eq(state.bytes(), old.bytes());

@@ -9,7 +9,6 @@ use super::object::{Encoded, Hidden, Object};
 use super::record::{Cell, Record, Scalar};
 use super::record_types::new_record;
 use crate::schema::{Field, MessageInfo};
-use crate::wire;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
@@ -158,6 +157,6 @@ impl<'py> State<'py> {
         if self.is_written(field) {
             return self.written_cell(field)?.get();
         }
-        wire::find(self.bytes(), field).map(|value| Scalar::of(field, value))
+        self.decoded.as_mut()?.find(field).map(|value| Scalar::of(field, value))
     }
 }

@@ -219,8 +219,23 @@ pub fn values<'a>(message: &'a [u8], field: &'static Field) -> Values<'a> {
 /// The value of a singular or packed field.
 #[inline(always)]
 pub fn find<'a>(message: &'a [u8], field: &'static Field) -> Option<Value<'a>> {
+    find_at(skip_to(message, field.number), field)
+}
+
+/// Whether the first record is surely numbered no higher than `number`.
+#[inline(always)]
+pub fn starts_by(message: &[u8], number: u32) -> bool {
+    match *message {
+        [tag @ ..0x80, ..] => u32::from(tag >> 3) <= number,
+        [low, high @ ..0x80, ..] => u32::from(low & 0x7f) >> 3 | u32::from(high) << 4 <= number,
+        _ => false,
+    }
+}
+
+/// Like [`find`], on what [`skip_to`] has left.
+#[inline(always)]
+pub fn find_at<'a>(message: &'a [u8], field: &'static Field) -> Option<Value<'a>> {
     // Usually the next record is the field's own, with a tag of one or two bytes.
-    let message = skip_to(message, field.number);
     let tag = field.number << 3 | u32::from(field.wire_type);
     let mut rest = match *message {
         [] => return None,

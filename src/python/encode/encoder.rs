@@ -129,7 +129,7 @@ impl<'py> Encoder<'py> {
     }
 
     /// Copies whole `records` that lie in `source`, if they stay within the limit on nesting.
-    #[inline]
+    #[inline(always)]
     fn copy(
         &mut self,
         info: &MessageInfo,
@@ -143,7 +143,7 @@ impl<'py> Encoder<'py> {
         let levels = MAX_DEPTH - depth;
         let height = match source.height {
             bound if bound <= levels => bound,
-            _ => wire::validate_within(info, records, levels).map_err(|e| e.cause)?.height,
+            _ => exact_height(info, records, levels)?,
         };
         self.deepest = self.deepest.max(depth + height);
         self.plan.append(records, || source.part(records));
@@ -305,4 +305,9 @@ impl<'py> Encoder<'py> {
 
 fn as_list<'a, 'py>(value: &'a Object<'py>) -> Outcome<&'a Bound<'py, PyList>> {
     Ok(value.cast_exact().map_err(|_| wrong_type("list", value))?)
+}
+
+#[cold]
+fn exact_height(info: &MessageInfo, records: &[u8], levels: u8) -> Outcome<u8> {
+    Ok(wire::validate_within(info, records, levels).map_err(|error| error.cause)?.height)
 }

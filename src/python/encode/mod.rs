@@ -14,7 +14,7 @@ use super::object::{Encoded, Message, hold_still, may_defer, new_bytes, planned_
 use crate::wire::{self, Rules};
 
 /// The decoded bytes, if the message is nothing more.
-#[inline]
+#[inline(always)]
 pub fn untouched<'py>(message: &Message<'py>) -> Option<Encoded<'py>> {
     message.with(|state| if state.is_untouched() { state.decoded.clone() } else { None })
 }
@@ -78,7 +78,7 @@ pub fn snapshot<'py>(message: &Message<'py>) -> PyResult<Encoded<'py>> {
         let mut encoded =
             Encoded::of_bytes(bytes).map_err(|cause| cannot_encode(info.short_name(), cause))?;
         encoded.height = done.deepest;
-        encoded.deferred = is_large(&encoded) && may_defer(message.py())?;
+        encoded.defer_if(is_large(&encoded) && may_defer(message.py())?);
         Ok(encoded)
     })?
 }

@@ -11,7 +11,7 @@ use pyo3::types::{PyTuple, PyType};
 
 use super::builtins::owned;
 use super::vectorcall::{self, Keywords};
-use super::{Object, entry, message};
+use super::{Object, bound_decode, entry, message};
 use crate::schema::{Field, MessageInfo};
 
 static BASE: OnceLock<Py<PyType>> = OnceLock::new();
@@ -116,6 +116,8 @@ pub fn new_class<'py>(
     let class =
         create(parent, name, &[&slots[..], vectorcall::slot(parent.py()).as_slice()].concat())?;
     vectorcall::install(&class);
+    // SAFETY: the class is new.
+    unsafe { bound_decode::install(&class) }?;
     Ok(class)
 }
 

@@ -6,7 +6,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
 use super::Object;
-use crate::wire::{Cause, MAX_SIZE};
+use crate::schema::Field;
+use crate::wire::{self, Cause, MAX_SIZE, Value};
 
 /// A message's regular encoding, or a string's payload.
 #[derive(Clone)]
@@ -16,11 +17,15 @@ pub struct Encoded<'py> {
     len: u32,
     /// No less than the levels of nesting in these bytes.
     pub height: u8,
-    /// Whether the input was irregular. The owner then holds it too, after these bytes.
-    respelled: bool,
-    /// Whether objects that are read from these bytes wait for a full collection.
-    pub deferred: bool,
+    flags: u8,
+    /// Where the field last found starts. A later field cannot come before it.
+    last_found: u16,
 }
+
+/// The input was irregular. The owner holds it too, after these bytes.
+const RESPELLED: u8 = 1;
+/// Objects that are read from these bytes wait for a full collection.
+const DEFERRED: u8 = 2;
 
 impl<'py> Encoded<'py> {
     /// `data` must lie in `owner`, which must be immutable.
@@ -34,8 +39,8 @@ impl<'py> Encoded<'py> {
             start: data.cast(),
             len: data.len() as u32,
             height: 0,
-            respelled: false,
-            deferred: false,
+            flags: 0,
+            last_found: 0,
         })
     }
 
@@ -56,7 +61,7 @@ impl<'py> Encoded<'py> {
     pub fn respelled(both: Bound<'py, PyBytes>, len: usize) -> Result<Self, Cause> {
         let data = NonNull::from(&both.as_bytes()[..len]);
         // SAFETY: a `bytes` never moves or changes its contents.
-        Ok(Self { respelled: true, ..unsafe { Self::new(both.into_any(), data) }? })
+        Ok(Self { flags: RESPELLED, ..unsafe { Self::new(both.into_any(), data) }? })
     }
 
     #[inline]
@@ -81,19 +86,43 @@ impl<'py> Encoded<'py> {
             start: NonNull::from(part).cast(),
             len: part.len() as u32,
             height: self.height.saturating_sub(1),
-            respelled: false,
-            deferred: self.deferred,
+            flags: self.flags & DEFERRED,
+            last_found: 0,
         }
     }
 
     #[inline]
     pub fn is_respelled(&self) -> bool {
-        self.respelled
+        self.flags & RESPELLED != 0
+    }
+
+    #[inline]
+    pub fn is_deferred(&self) -> bool {
+        self.flags & DEFERRED != 0
+    }
+
+    #[inline]
+    pub fn defer_if(&mut self, deferred: bool) {
+        self.flags |= if deferred { DEFERRED } else { 0 };
+    }
+
+    /// The value of a singular or packed field. Fields are mostly read in order, or one is read again,
+    /// so the search starts at the last one found if it can.
+    #[inline(always)]
+    pub fn find(&mut self, field: &'static Field) -> Option<Value<'_>> {
+        // SAFETY: invariant 4. The slice does not borrow the fields that are written below.
+        let all = unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len as usize) };
+        let rest =
+            all.get(self.last_found.into()..).filter(|rest| wire::starts_by(rest, field.number));
+        let rest = wire::skip_to(rest.unwrap_or(all), field.number);
+        let value = wire::find_at(rest, field)?;
+        self.last_found = u16::try_from(all.len() - rest.len()).unwrap_or(0);
+        Some(value)
     }
 
     /// The irregular input that these bytes were rewritten from.
     pub fn original(&self) -> Option<Self> {
-        let owner = self.owner.cast::<PyBytes>().ok().filter(|_| self.respelled)?;
+        let owner = self.owner.cast::<PyBytes>().ok().filter(|_| self.is_respelled())?;
         let data = NonNull::from(&owner.as_bytes()[self.len as usize..]);
         // SAFETY: a `bytes` never moves or changes its contents.
         unsafe { Self::new(self.owner.clone(), data) }.ok()

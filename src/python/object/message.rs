@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyType};
 
 use super::builtins::owned;
-use super::{Object, class, collector};
+use super::{Encoded, Object, class, collector};
 use crate::python::classes;
 use crate::python::state::{Slots, State};
 use crate::schema::{MESSAGES, MessageInfo};
@@ -180,7 +180,7 @@ impl<'py> Message<'py> {
 
     #[inline]
     fn defer_or_track(&self, state: &State<'py>) {
-        let may_wait = state.decoded.as_ref().is_some_and(|decoded| decoded.deferred);
+        let may_wait = state.decoded.as_ref().is_some_and(Encoded::is_deferred);
         let place = may_wait.then(|| collector::defer(self.0.as_ptr())).flatten();
         self.layout().tracking.set(place.unwrap_or(TRACKED));
         if place.is_none() {

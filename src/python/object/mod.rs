@@ -17,6 +17,7 @@
 //!    the items that it hands out are only borrowed.
 #![allow(unsafe_code)]
 
+mod bound_decode;
 mod builtins;
 mod class;
 mod collector;
@@ -25,6 +26,7 @@ mod entry;
 mod message;
 mod still;
 mod vectorcall;
+mod words;
 
 pub use builtins::*;
 pub use class::{base_class, class_info, new_class};
@@ -32,3 +34,4 @@ pub use collector::{Hidden, may_defer};
 pub use encoded::Encoded;
 pub use message::Message;
 pub use still::{Still, hold_still};
+pub use words::common_text;
