@@ -4,8 +4,8 @@ Where there are several usual spellings, this has the one that measured fastest 
 """
 
 import os
-from importlib import import_module
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
 from google.protobuf import json_format, text_format
@@ -44,6 +44,11 @@ def read_six_fields(module: Any) -> Iterator[tuple[Any, ...]]:
                 instruction.metadata.op_name,
                 instruction.operand_ids[:],
             )
+
+
+def tag_module(module: Any) -> Any:
+    module.frontend_attributes.map["benchmark"] = "seen"
+    return module
 
 
 def tag_last_instruction(module: Any) -> Any:

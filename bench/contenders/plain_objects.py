@@ -22,11 +22,16 @@ def read_six_fields(module: Any) -> Iterator[tuple[Any, ...]]:
             )
 
 
+def tag_module(module: Any, attributes_type: Any) -> Any:
+    """Works on anything with frontend attributes."""
+    if module.frontend_attributes is None:
+        module.frontend_attributes = attributes_type()
+    module.frontend_attributes.map["benchmark"] = "seen"
+    return module
+
+
 def tag_last_instruction(module: Any, attributes_type: Any) -> Any:
-    instruction = module.computations[-1].instructions[-1]
-    if instruction.frontend_attributes is None:
-        instruction.frontend_attributes = attributes_type()
-    instruction.frontend_attributes.map["benchmark"] = "seen"
+    tag_module(module.computations[-1].instructions[-1], attributes_type)
     return module
 
 

@@ -17,6 +17,7 @@ FrontendAttributes = xla_prost.FrontendAttributes
 
 read_opcodes = plain_objects.read_opcodes
 read_six_fields = plain_objects.read_six_fields
+tag_module = partial(plain_objects.tag_module, attributes_type=FrontendAttributes)
 tag_last_instruction = partial(
     plain_objects.tag_last_instruction, attributes_type=FrontendAttributes
 )

@@ -28,6 +28,7 @@ merge_from_binary = protobuf.merge_from_binary
 clone = copy.deepcopy
 read_opcodes = plain_objects.read_opcodes
 read_six_fields = plain_objects.read_six_fields
+tag_module = partial(plain_objects.tag_module, attributes_type=FrontendAttributes)
 tag_last_instruction = partial(
     plain_objects.tag_last_instruction, attributes_type=FrontendAttributes
 )

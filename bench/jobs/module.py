@@ -48,9 +48,17 @@ WALK = Job(
     _data,
     {"upb": 2, "protobuf-py": 1},
 )
+EDIT_MODULE = Job(
+    "module.edit_module",
+    "Decode, set one attribute of the module, encode",
+    lambda c: Code(c.encode.format(f"tag_module({_decoded(c)})")),
+    _data,
+    {"upb": 10, "python": 100, "protobuf-py": 1},
+    encoding_of("HloModuleProto"),
+)
 EDIT_ONE = Job(
     "module.edit_one",
-    "Decode, set one attribute, encode",
+    "Decode, set one attribute of the last instruction, encode",
     lambda c: Code(c.encode.format(f"tag_last_instruction({_decoded(c)})")),
     _data,
     {"upb": 10, "python": 100, "protobuf-py": 1},
@@ -101,9 +109,9 @@ MODULE = Group(
     "xla_prost's decoding validates everything but defers making objects, so read its figure "
     "together with the walks below it. The six fields are the name, opcode, element type, "
     "dimensions, `metadata.op_name` and operand ids; each built instruction has those and an id. "
-    "The one attribute is a frontend attribute of the last instruction. For `==`, NaN constants "
+    "Attributes are frontend attributes. For `==`, NaN constants "
     "are set to zero, because protobuf-py finds a module that holds one unequal to its copy. "
     "An unedited module in xla_prost is its immutable bytes, so `==` compares those and a clone "
     "shares them until it is written to.",
-    [DECODE, OPCODES, WALK, EDIT_ONE, EDIT_ALL, EQUAL, UNEQUAL, CLONE, BUILD],
+    [DECODE, OPCODES, WALK, EDIT_MODULE, EDIT_ONE, EDIT_ALL, EQUAL, UNEQUAL, CLONE, BUILD],
 )

@@ -1,6 +1,5 @@
 """XLA's element types as numpy dtypes, and where a literal keeps each."""
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,8 +70,7 @@ def of_primitive_type(primitive_type: PrimitiveType) -> ElementType:
     return _BY_PRIMITIVE_TYPE[primitive_type]
 
 
-@cache
 def of_dtype(dtype: np.dtype[Any]) -> ElementType:
-    if dtype.name not in _BY_DTYPE_NAME:
+    if (found := _BY_DTYPE_NAME.get(dtype.name)) is None:
         raise TypeError(f"XLA has no element type for the dtype {dtype}")
-    return _BY_DTYPE_NAME[dtype.name]
+    return found

@@ -103,8 +103,8 @@ class Message(_native.NativeMessage):
         """Return what `json.loads` makes of `to_json`."""
         import json
 
-        result: dict[str, Any]
-        result = json.loads(self._warn_if_partial(*_native.write_json(self, camel_case, None)))
+        text = self._warn_if_partial(*_native.write_json(self, camel_case, None))
+        result: dict[str, Any] = json.loads(text)
         return result
 
     def to_text(self) -> str:

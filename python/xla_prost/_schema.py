@@ -1,6 +1,5 @@
 """Creates the class of a message or enum on first use, and describes their fields."""
 
-from functools import cache
 from typing import Any, NamedTuple
 
 from xla_prost import _enums, _native
@@ -11,7 +10,9 @@ _ENUMS = frozenset(_native.enum_names())
 _ALIASES = dict(_native.type_aliases())
 _PYTHON_TYPES = {"bool": "bool", "string": "str", "bytes": "bytes"}
 
+_message_classes: dict[str, type[Message]] = {}
 _enum_classes: dict[str, type[_enums.ProtoEnum]] = {}
+_fields: dict[str, tuple["Field", ...]] = {}
 
 
 class Field(NamedTuple):
@@ -34,18 +35,23 @@ def enum_names() -> list[str]:
     return sorted(_ENUMS)
 
 
-@cache
 def message_type(full_name: str, /) -> type[Message]:
     """Return the class for a full proto name, such as `"xla.HloProto"`."""
     name = _ALIASES.get(full_name, full_name)
     if name not in _MESSAGES:
         raise _no_such_message(full_name)
+    if name not in _message_classes:
+        _message_classes[name] = _create_message_class(name)
+    return _message_classes[name]
+
+
+def _create_message_class(name: str) -> type[Message]:
     rows = _native.fields(name)
     signature = ", ".join(["*", *(f"{row[0]}=..." for row in rows)]) if rows else ""
     summary = _native.description(name) or f"The message `{name}`."
     doc = f"{name.rpartition('.')[2]}({signature})\n--\n\n{summary}"
     field_docs = [_field_doc(name, *row) for row in rows]
-    nested = [(attribute, any_type(target)) for attribute, target in _nested().get(name, [])]
+    nested = [(attribute, any_type(target)) for attribute, target in _NESTED.get(name, [])]
     return _native.new_class(name, Message, doc, field_docs, nested)
 
 
@@ -62,18 +68,15 @@ def any_type(full_name: str) -> type[Message] | type[_enums.ProtoEnum]:
 
 def fields(cls: type[Message]) -> tuple[Field, ...]:
     """Return a message's fields in order of number."""
-    return _fields(cls.full_name())
+    full_name = cls.full_name()
+    if full_name not in _fields:
+        _fields[full_name] = tuple(
+            Field(name, number, kind, label, type_name and any_type(type_name), key_kind, oneof)
+            for name, number, kind, label, type_name, key_kind, oneof in _native.fields(full_name)
+        )
+    return _fields[full_name]
 
 
-@cache
-def _fields(full_name: str) -> tuple[Field, ...]:
-    return tuple(
-        Field(name, number, kind, label, type_name and any_type(type_name), key_kind, oneof)
-        for name, number, kind, label, type_name, key_kind, oneof in _native.fields(full_name)
-    )
-
-
-@cache
 def _nested() -> dict[str, list[tuple[str, str]]]:
     """Each message's nested types, as attribute and full name."""
     nested: dict[str, list[tuple[str, str]]] = {}
@@ -82,6 +85,9 @@ def _nested() -> dict[str, list[tuple[str, str]]]:
         entry = (attribute, _ALIASES.get(name, name))
         nested.setdefault(_ALIASES.get(scope, scope), []).append(entry)
     return nested
+
+
+_NESTED = _nested()
 
 
 def _field_doc(

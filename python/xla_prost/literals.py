@@ -88,8 +88,8 @@ def from_numpy(
     # The array's memory is the field's payload, so one copy serves the literal and its encoding.
     number = next(f.number for f in fields(LiteralProto) if f.name == element_type.field)
     payload = data.astype(data.dtype.newbyteorder("<"), copy=False).data
-    parts = bytes(literal), varint(number << 3 | 2), varint(data.nbytes), payload
-    return LiteralProto.decode(b"".join(parts))
+    pieces = bytes(literal), varint(number << 3 | 2), varint(data.nbytes), payload
+    return LiteralProto.decode(b"".join(pieces))
 
 
 def _stored_form(physical: NDArray[Any], field: str) -> NDArray[Any]:

@@ -89,9 +89,11 @@ pub fn fields(name: &str) -> PyResult<Vec<FieldRow>> {
     Ok(message(name)?.fields.iter().map(row).collect())
 }
 
-/// Each value's number, proto names and Python members, the current ones first.
+/// A value's number, proto names and Python members, the current ones first.
+type ValueRow = (i32, Vec<Name>, Vec<Name>);
+
 #[pyfunction]
-pub fn enum_values(name: &str) -> PyResult<Vec<(i32, Vec<Name>, Vec<Name>)>> {
+pub fn enum_values(name: &str) -> PyResult<Vec<ValueRow>> {
     let values = enumeration(name)?.values.iter();
     Ok(values.map(|value| (value.number, value.names.to_vec(), value.members.to_vec())).collect())
 }

@@ -11,6 +11,7 @@
 
 mod equal;
 mod error;
+mod fields;
 mod map;
 mod path;
 mod plan;
@@ -21,6 +22,7 @@ pub mod write;
 
 pub use equal::{equal, same_bytes};
 pub use error::{Cause, WireError};
+pub use fields::*;
 pub use map::*;
 pub use path::{Path, Position, abridge};
 pub use plan::{Mark, Plan, Span};

@@ -7,7 +7,6 @@ import pickle
 
 import pytest
 from core_samples import each_state
-from xla_prost.stream_executor import dnn
 
 from google_protobuf import enum_descriptors
 from xla_prost import (
@@ -18,6 +17,7 @@ from xla_prost import (
     WhileLoopUnrolling,
     _schema,
 )
+from xla_prost.stream_executor import dnn
 
 
 def test_members_are_integers():

@@ -47,6 +47,8 @@ def test_the_flags_set_are_all_that_differ_from_xlas_defaults(module, flags, tmp
 def test_the_build_options_are_xlas_own_defaults():
     theirs = CompileOptionsProto.decode(xla_client.CompileOptions().SerializeAsString())
     theirs.executable_build_options.debug_options = None
+    # Left unset, as the pjrt crate leaves it, so that the options convert to pjrt-sys exactly.
+    theirs.executable_build_options.process_count = 0
     assert compile_options() == theirs
 
 

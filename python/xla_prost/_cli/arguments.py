@@ -4,13 +4,16 @@ import argparse
 import difflib
 import textwrap
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from xla_prost import Message, message_type
 from xla_prost._cli import terminal
 from xla_prost._schema import message_names
 
-Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
+if TYPE_CHECKING:
+    Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
+else:
+    Commands = argparse._SubParsersAction
 
 
 class Parser(argparse.ArgumentParser):

@@ -1,12 +1,12 @@
 """`xla-prost convert`."""
 
 import argparse
+import warnings
+from typing import Literal
 
-from xla_prost import _native
 from xla_prost._cli.arguments import Commands, add_command
 from xla_prost._cli.opening import open_parsed
 from xla_prost._files import save
-from xla_prost._files.names import Form
 from xla_prost._files.saving import form_for
 
 _DESCRIPTION = """
@@ -52,12 +52,15 @@ def run(arguments: argparse.Namespace) -> int:
             f"{arguments.source}: unknown fields would be lost ({parsed.skipped_names()}); "
             f"{_PERMIT}"
         )
-    if form is not Form.BINARY and _native.has_unknown_fields(parsed.message):
-        if not arguments.drop_unknown:
+    # The writers know best what they leave out, which may be inside an `Any`.
+    with warnings.catch_warnings():
+        action: Literal["ignore", "error"] = "ignore" if arguments.drop_unknown else "error"
+        warnings.simplefilter(action, UserWarning)
+        try:
+            save(parsed.message, arguments.target)
+        except UserWarning:
             raise ValueError(
                 f"{arguments.source}: it has unknown fields, which {form.value} cannot hold; "
                 f"{_PERMIT}"
-            )
-        parsed.message.discard_unknown_fields()
-    save(parsed.message, arguments.target)
+            ) from None
     return 0

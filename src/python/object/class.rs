@@ -75,6 +75,10 @@ pub fn base_class(py: Python<'_>) -> PyResult<&Py<PyType>> {
         doc: ptr::null(),
     };
     let slots = [
+        (
+            ffi::Py_tp_doc,
+            c"NativeMessage(**fields)\n--\n\nThe native part of `Message`.".as_ptr() as _,
+        ),
         (ffi::Py_tp_new, entry::new as *mut c_void),
         (ffi::Py_tp_richcompare, entry::compare as *mut c_void),
         (ffi::Py_tp_members, leak(vec![weak_references, ffi::PyMemberDef::default()])),

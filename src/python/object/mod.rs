@@ -24,6 +24,7 @@ mod collector;
 mod encoded;
 mod entry;
 mod message;
+mod release;
 mod still;
 mod vectorcall;
 mod words;

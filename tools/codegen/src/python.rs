@@ -66,8 +66,8 @@ fn packages(schema: &Schema) -> BTreeMap<String, Package> {
     }
     let shortcuts = SHORTCUTS.iter().map(|&(name, target)| (name.to_owned(), target.to_owned()));
     let root = packages.entry(ROOT.to_owned()).or_default();
-root.types.extend(shortcuts);
-root.children.extend(LAYERS.iter().map(|&name| name.to_owned()));
+    root.types.extend(shortcuts);
+    root.children.extend(LAYERS.iter().map(|&name| name.to_owned()));
     packages
 }
 
