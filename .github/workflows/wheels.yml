@@ -38,7 +38,7 @@ jobs:
       - name: Test the wheel
         run: |
           python -m pip install "pip>=25.1"
-          python -m pip install --group judges hypothesis pytest dist/*.whl
+          python -m pip install --group judges pytest dist/*.whl
           python -m pytest tests/contract tests/formats tests/compatibility
       - uses: actions/upload-artifact@v4
         with:

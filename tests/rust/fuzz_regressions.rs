@@ -1,4 +1,4 @@
-//! Replays the inputs that the fuzzer has found faults with.
+//! Replays, through the fuzzer's checks, inputs that once showed a fault.
 
 use std::fs;
 
