@@ -62,6 +62,26 @@ def test_a_closed_pipe_is_quiet(words):
     assert (done.returncode, done.stderr) == (141, b"")
 
 
+def run_with_closed(descriptor, *words):
+    shell = ["sh", "-c", f'exec "$@" {descriptor}>&-', "sh"]
+    done = subprocess.run([*shell, *PROGRAM, *words], capture_output=True, encoding="utf-8")
+    return done.returncode, done.stdout, done.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+def test_a_closed_stdout_is_an_error_only_if_there_is_output(tmp_path):
+    for words in (["show", OPTIMISED], ["check", OPTIMISED], ["summary", OPTIMISED.parent]):
+        assert run_with_closed(1, *words) == (2, "", "xla-prost: error: Bad file descriptor\n")
+    assert run_with_closed(1, "convert", OPTIMISED, tmp_path / "m.hlo.pb") == (0, "", "")
+    assert (tmp_path / "m.hlo.pb").read_bytes() == OPTIMISED.read_bytes()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+def test_a_closed_stderr_changes_neither_output_nor_status(tmp_path):
+    assert run_with_closed(2, "summary", OPTIMISED.parent) == command("summary", OPTIMISED.parent)
+    assert run_with_closed(2, "show", tmp_path / "absent.pb") == (2, "", "")
+
+
 def test_output_is_utf8_in_any_locale():
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run([*PROGRAM, "summary", OPTIMISED], capture_output=True, env=environment)

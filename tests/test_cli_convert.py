@@ -9,6 +9,7 @@ from dump_files import (
     DELIMITED_SNAPSHOT,
     OPTIMISED,
     SNAPSHOT,
+    TOPOLOGY,
     UNKNOWN_FIELD,
     command,
     error_of,
@@ -43,6 +44,18 @@ def test_unknown_binary_fields_are_dropped_only_when_told(tmp_path, name):
     assert load(tmp_path / name) == load(OPTIMISED)
     assert command("convert", source, tmp_path / "out.hlo.pb.gz") == QUIET
     assert load(tmp_path / "out.hlo.pb.gz").unknown_fields() == UNKNOWN_FIELD
+
+
+def test_unknown_fields_inside_an_any_are_dropped_only_when_told(tmp_path):
+    original = load(TOPOLOGY)
+    newer = original.clone()
+    newer.platform_specific_topology.value += UNKNOWN_FIELD
+    source, target = tmp_path / "topology.pb", tmp_path / "topology.json"
+    source.write_bytes(bytes(newer))
+    assert "--drop-unknown" in error_of("convert", source, target)
+    assert not target.exists()
+    assert command("convert", source, target, "--drop-unknown") == QUIET
+    assert load(target) == original
 
 
 @pytest.mark.parametrize("name", ["debug_options.pb", "out.debug_options"])

@@ -22,7 +22,7 @@ xla-prost check edited.hlo.pb
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. The status is 0, 1 for differences or problems, or 2 for an error."""
-    terminal.use_utf8()
+    terminal.prepare_streams()
     try:
         try:
             return _run(argv)

@@ -1,6 +1,7 @@
 """All output. Strings from files pass through here, so that they cannot drive a terminal."""
 
 import io
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -16,8 +17,13 @@ _UNSAFE_IN_DOCUMENT = re.compile(rf"[{_BEYOND_C0}]")
 _WIDEST_COLUMN = 100
 
 
-def use_utf8() -> None:
-    """JSON and text format are UTF-8 whatever the locale, as when piped on Windows."""
+def prepare_streams() -> None:
+    """Write UTF-8 whatever the locale, and stand in for a stream that was closed, as by `>&-`."""
+    if sys.stdout is None:
+        # Writing to a read-only descriptor fails as it does on a closed one.
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w", closefd=False)
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", closefd=False)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
