@@ -6,6 +6,7 @@ from xla_prost import (
     HloBufferDonorProto,
     HloInputOutputAliasProto,
     HloScheduleProto,
+    LiteralProto,
     ParameterReplication,
     Payload,
 )
@@ -125,6 +126,16 @@ REFUSED_EDITS = {
     "duplicate name": (_set("x", name="a"), f"{_MAIN}[0].name", "computations[0].instructions[0]"),
     "no name": (_set("x", name=""), f"{_MAIN}[0].name", "needs a name"),
     "no shape": (_set("minus", shape=None), f"{_MAIN}[3].shape", "no shape"),
+    "literal of another type": (
+        _set("zero", literal=LiteralProto(shape=array_shape("F64"), f64s=[0])),
+        f"{_MAIN}[2].literal.shape",
+        "is f32[], but its literal is f64[]",
+    ),
+    "literal of another size": (
+        _set("zero", literal=LiteralProto(shape=array_shape("F32", 2), f32s=[0, 0])),
+        f"{_MAIN}[2].literal.shape",
+        "its literal is f32[2]",
+    ),
     "parameter gap": (_set("state", parameter_number=2), f"{_MAIN}[1].parameter_number", "0 to 1"),
     "parameter twice": (_set("state", parameter_number=0), f"{_MAIN}[1].parameter_number", "both"),
     "dangling payload": (

@@ -203,3 +203,15 @@ def test_unknown_keys_stay_with_their_map_entry():
     stored = {"env_option_overrides": {key: {"bool_field": True, "tag": key} for key in "ab"}}
     written = after_edit(stored, edit, CompileOptionsProto)
     assert written == {"env_option_overrides": {"a": {"bool_field": False, "tag": "a"}}}
+
+
+def test_arguments_in_the_wrong_place_are_refused():
+    module, instruction = HloModuleProto(), loop(SEVEN)
+    with pytest.raises(TypeError, match="not an instance of HloModuleProto"):
+        hlo.backend_config(instruction, module)
+    with pytest.raises(TypeError, match=r"must be a message class .* not dict"):
+        hlo.backend_config(instruction, dict)
+    with pytest.raises(TypeError, match="expected an HloInstructionProto, not HloModuleProto"):
+        hlo.trip_count(module, instruction)
+    with pytest.raises(TypeError, match="expected an HloInstructionProto, not HloModuleProto"):
+        hlo.set_backend_config(module, WhileLoopBackendConfig())

@@ -3,7 +3,7 @@
 import pytest
 
 from hlo_samples import array_shape, tuple_shape
-from xla_prost import PrimitiveType, ShapeProto, TileProto, hlo
+from xla_prost import HloInstructionProto, PrimitiveType, ShapeProto, TileProto, hlo
 
 SCALAR = array_shape("S32")
 TOKEN = ShapeProto(element_type=PrimitiveType.TOKEN)
@@ -48,3 +48,11 @@ def test_long_tuples_mark_every_fifth_element():
 )
 def test_leaves_are_the_shapes_own_parts_depth_first(shape, leaves):
     assert list(map(id, hlo.leaf_shapes(shape))) == list(map(id, leaves))
+
+
+@pytest.mark.parametrize("function", [hlo.format_shape, hlo.leaf_shapes])
+def test_only_a_shape_will_do(function):
+    with pytest.raises(TypeError, match=r"not HloInstructionProto; pass its \.shape"):
+        function(HloInstructionProto(shape=SCALAR))
+    with pytest.raises(TypeError, match=r"expected a ShapeProto, not tuple$"):
+        function((2, 3))

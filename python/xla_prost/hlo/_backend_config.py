@@ -11,7 +11,7 @@ from xla_prost import (
     WhileLoopBackendConfig,
 )
 from xla_prost.hlo._json_edit import apply_edit
-from xla_prost.hlo._module import require_module
+from xla_prost.hlo._module import require_instruction, require_module
 
 _Config = TypeVar("_Config", bound=Message)
 
@@ -24,6 +24,7 @@ def backend_config(
     Keys of other XLA versions are skipped. `module` is needed only for a config that is kept in
     the module's `payloads`. A config that is not JSON for `type` is a `DecodeError`.
     """
+    _require_message_class(type)
     stored = _stored_config(instruction, module)
     return _parse(stored, type, instruction) if stored else None
 
@@ -53,6 +54,7 @@ def trip_count(
 
     XLA counts during optimisation, so loops have no count before it. Nor have other opcodes.
     """
+    require_instruction(instruction)
     if instruction.opcode and instruction.opcode != "while":
         return None
     config = backend_config(instruction, WhileLoopBackendConfig, module)
@@ -61,7 +63,14 @@ def trip_count(
     return config.known_trip_count.n
 
 
+def _require_message_class(cls: object) -> None:
+    if not (isinstance(cls, type) and issubclass(cls, Message)):
+        given = cls.__name__ if isinstance(cls, type) else f"an instance of {type(cls).__name__}"
+        raise TypeError(f"type must be a message class such as WhileLoopBackendConfig, not {given}")
+
+
 def _stored_config(instruction: HloInstructionProto, module: HloModuleProto | None) -> bytes:
+    require_instruction(instruction)
     if module is not None:
         require_module(module)
     payload = instruction.backend_config_payload

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from xla_prost import HloComputationProto, HloInstructionProto, HloModuleProto
 from xla_prost.hlo._ids import LOCAL_MASK, MAX_LOCAL_ID
-from xla_prost.hlo._shapes import leaf_shapes, subshape
+from xla_prost.hlo._shapes import format_shape, leaf_shapes, subshape
 
 # A path and a message. Names go into messages by `repr`, which keeps them on one line.
 Fault = tuple[str, str]
@@ -113,8 +113,8 @@ def _opcode_faults(
 ) -> Iterator[Fault]:
     """What XLA takes on trust, and crashes on. It reports other misuses of an opcode itself."""
     name, opcode, operand_ids = instruction.name, instruction.opcode, instruction.operand_ids
-    if opcode == "constant" and instruction.literal is None:
-        yield "literal", f"the constant {name!r} has no literal"
+    if opcode == "constant":
+        yield from _constant_faults(instruction)
     elif len(operand_ids) < (fewest := _FEWEST_OPERANDS.get(opcode, 0)):
         yield "operand_ids", f"{name!r} is a {opcode}, which takes at least {fewest}"
     elif opcode == "tuple" and instruction.shape is not None:
@@ -125,6 +125,17 @@ def _opcode_faults(
         wanted = instruction.tuple_index
         if source.shape is not None and subshape(source.shape, [wanted]) is None:
             yield "tuple_index", f"{name!r} takes element {wanted}, which {source.name!r} lacks"
+
+
+def _constant_faults(constant: HloInstructionProto) -> Iterator[Fault]:
+    if constant.literal is None:
+        yield "literal", f"the constant {constant.name!r} has no literal"
+    elif constant.shape is not None:
+        # XLA refuses this too, but does not say which constant it means.
+        wanted = format_shape(constant.shape, layout=False)
+        if (held := format_shape(constant.literal.shape, layout=False)) != wanted:
+            message = f"the constant {constant.name!r} is {wanted}, but its literal is {held}"
+            yield "literal.shape", message
 
 
 def _parameter_faults(parameters: list[tuple[str, HloInstructionProto]]) -> Iterator[Fault]:

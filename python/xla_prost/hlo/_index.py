@@ -5,7 +5,7 @@ from functools import cached_property
 
 from xla_prost import HloComputationProto, HloInstructionProto, HloModuleProto
 from xla_prost.hlo._ids import LOCAL_BITS, LOCAL_MASK
-from xla_prost.hlo._module import require_module
+from xla_prost.hlo._module import require_instruction, require_module
 
 
 class _Scope:
@@ -105,8 +105,7 @@ class Index:
         return self._scopes[id(computation)]
 
     def _scope_holding(self, instruction: HloInstructionProto) -> _Scope:
-        if not isinstance(instruction, HloInstructionProto):
-            raise TypeError(f"expected an HloInstructionProto, not {type(instruction).__name__}")
+        require_instruction(instruction)
         try:
             return self._scope_of[id(instruction)]
         except KeyError:

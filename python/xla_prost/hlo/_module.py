@@ -19,6 +19,11 @@ def require_module(module: object) -> None:
         raise TypeError(f"expected an HloModuleProto, not {given}{hint}")
 
 
+def require_instruction(instruction: object) -> None:
+    if not isinstance(instruction, HloInstructionProto):
+        raise TypeError(f"expected an HloInstructionProto, not {type(instruction).__name__}")
+
+
 def instructions(module: HloModuleProto, opcode: str | None = None) -> list[HloInstructionProto]:
     """The instructions of all computations in stored order, or only those with `opcode`.
 

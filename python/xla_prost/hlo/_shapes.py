@@ -19,6 +19,7 @@ def format_shape(shape: ShapeProto | None, *, layout: bool = True) -> str:
     """
     if shape is None:
         shape = ShapeProto()
+    _require_shape(shape)
     element_type = shape.element_type
     if element_type in (PrimitiveType.TUPLE, PrimitiveType.BUFFER):
         parts = [format_shape(part, layout=layout) for part in shape.tuple_shapes]
@@ -43,6 +44,7 @@ def leaf_shapes(shape: ShapeProto | None) -> list[ShapeProto]:
     """
     if shape is None:
         return []
+    _require_shape(shape)
     leaves: list[ShapeProto] = []
     _collect_leaves(shape, leaves)
     return leaves
@@ -63,6 +65,12 @@ def type_name(element_type: PrimitiveType) -> str:
     if element_type == PrimitiveType.INVALID:
         return "primitive_type_invalid"
     return element_type.name.lower()
+
+
+def _require_shape(shape: object) -> None:
+    if not isinstance(shape, ShapeProto):
+        hint = "; pass its .shape" if isinstance(getattr(shape, "shape", None), ShapeProto) else ""
+        raise TypeError(f"expected a ShapeProto, not {type(shape).__name__}{hint}")
 
 
 def _collect_leaves(shape: ShapeProto, leaves: list[ShapeProto]) -> None:
