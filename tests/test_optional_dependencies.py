@@ -28,19 +28,19 @@ def test_numpys_own_types_need_no_ml_dtypes():
 
 
 @pytest.mark.parametrize(
-    ("package", "code", "extra"),
+    ("package", "code", "packages"),
     [
-        ("numpy", "import xla_prost.literals", "numpy"),
+        ("numpy", "import xla_prost.literals", "numpy ml_dtypes"),
         ("jax", "import xla_prost.jax", "jax"),
         (
             "ml_dtypes",
             "from xla_prost import LiteralProto, ShapeProto, literals\n"
             "literals.to_numpy(LiteralProto(shape=ShapeProto(element_type='BF16'), bf16s=b'ab'))",
-            "numpy",
+            "numpy ml_dtypes",
         ),
     ],
 )
-def test_a_missing_package_says_what_to_install(package, code, extra):
+def test_a_missing_package_says_what_to_install(package, code, packages):
     last_line = run_without([package], code).stderr.splitlines()[-1]
     assert last_line.startswith("ModuleNotFoundError")
-    assert last_line.endswith(f"needs {package}: pip install 'xla-prost[{extra}]'")
+    assert last_line.endswith(f"needs {package}: pip install {packages}")

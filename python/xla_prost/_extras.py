@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_PACKAGES = {"numpy": "numpy ml_dtypes", "jax": "jax"}
+
 
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
@@ -10,7 +12,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        missing = error.name or extra
         raise ModuleNotFoundError(
-            f"{purpose} needs {error.name or extra}: pip install 'xla-prost[{extra}]'",
-            name=error.name,
+            f"{purpose} needs {missing}: pip install {_PACKAGES[extra]}"
         ) from error

@@ -47,7 +47,8 @@ def message_type(full_name: str, /) -> type[Message]:
 
 def _create_message_class(name: str) -> type[Message]:
     rows = _native.fields(name)
-    signature = ", ".join(["*", *(f"{row[0]}=..." for row in rows)]) if rows else ""
+    keywords = [f"{field}={_default(kind, label)!r}" for field, _, kind, label, *_ in rows]
+    signature = ", ".join(["*", *keywords]) if keywords else ""
     summary = _native.description(name) or f"The message `{name}`."
     doc = f"{name.rpartition('.')[2]}({signature})\n--\n\n{summary}"
     field_docs = [_field_doc(name, *row) for row in rows]
@@ -88,6 +89,12 @@ def _nested() -> dict[str, list[tuple[str, str]]]:
 
 
 _NESTED = _nested()
+
+
+def _default(kind: str, label: str) -> object:
+    if label != "implicit":
+        return None if label == "optional" else ()
+    return {"bool": False, "string": "", "bytes": b"", "float": 0.0, "double": 0.0}.get(kind, 0)
 
 
 def _field_doc(

@@ -63,9 +63,14 @@ def read_delimited(source: Any, type_name: str) -> bytes:
     """Return the encoding that follows a varint length."""
     if isinstance(source, io.TextIOBase):
         raise TypeError(f"cannot decode {type_name} from a text file: open it with 'rb'")
-    is_file = hasattr(source, "read")
-    read = source.read if is_file else _buffer_reader(source)
+    if hasattr(source, "read"):
+        return _read_delimited(source.read, type_name, is_file=True)
+    # Released at once: a traceback that held them would stop the caller resizing a bytearray.
+    with memoryview(source) as view, _flat(view) as flat:
+        return _read_delimited(_slice_reader(flat), type_name, is_file=False)
 
+
+def _read_delimited(read: Callable[[int], bytes], type_name: str, *, is_file: bool) -> bytes:
     def refuse(cause: str, offset: int) -> DecodeError:
         return DecodeError(f"cannot decode {type_name}: {cause}, at byte {offset}")
 
@@ -95,9 +100,11 @@ def read_delimited(source: Any, type_name: str) -> bytes:
     return b"".join(pieces)
 
 
-def _buffer_reader(source: Any) -> Callable[[int], bytes]:
-    view = memoryview(source)
-    flat = view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
+def _flat(view: memoryview) -> memoryview:
+    return view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
+
+
+def _slice_reader(flat: memoryview) -> Callable[[int], bytes]:
     position = 0
 
     def read(count: int) -> bytes:

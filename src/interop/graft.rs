@@ -81,23 +81,23 @@ fn pair<'a>(
             let found = child.fields.iter().find(|label| label.name == name && label.is_singular());
             found.filter(|_| field.label == Label::Repeated)
         };
-        for label in ["id", "name"].into_iter().filter_map(label) {
-            pairing.by(&before, &after, |item| Some(wire::find(item, label)?.key(label)));
-        }
+        // Names come first because passes renumber ids, and the pair because names may repeat.
+        let (name, id) = (label("name"), label("id"));
+        let tag = |label: Option<&'static Field>, item| Some(wire::find(item, label?)?.key(label?));
+        pairing.by(&before, &after, |item| tag(name, item).zip(tag(id, item)));
+        pairing.by(&before, &after, |item| tag(name, item));
+        pairing.by(&before, &after, |item| tag(id, item));
         if before.len() == after.len() {
             pairing.in_place(|index| before[index] == after[index]);
         }
         pairing.by(&before, &after, Some);
-        // An element whose id is gone was removed or replaced. Any other may have been edited.
-        let id = label("id");
-        let may_remain = |index: usize| id.is_none_or(|id| wire::find(before[index], id).is_none());
+        // Where an element's name and id have both gone, its position says too little.
         if before.len() == after.len() {
-            pairing.in_place(may_remain);
+            pairing.in_place(|index| tag(name, before[index]).or(tag(id, before[index])).is_none());
         }
-        let at_risk = |(index, item): (usize, &&[u8])| {
-            !pairing.taken[index] && may_remain(index) && wire::has_unknown(child, item)
-        };
-        if pairing.earlier.contains(&None) && input.iter().enumerate().any(at_risk) {
+        // One that is left over was removed, unless one of the new ones may be it.
+        let at_risk = |(item, taken): (&&[u8], &bool)| !taken && wire::has_unknown(child, item);
+        if pairing.earlier.contains(&None) && input.iter().zip(&pairing.taken).any(at_risk) {
             return None;
         }
     }

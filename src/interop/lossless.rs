@@ -24,7 +24,7 @@ use crate::wire::Rules;
 /// ```
 ///
 /// Unknown fields go back to the same field or map key. In a list that was edited, an element is
-/// recognised by its `id`, then its `name`, then its contents, and if it has no `id`, by position.
+/// recognised by its `name`, then its `id`, then its contents, and if it has neither, by position.
 #[derive(Clone, Debug, Default)]
 pub struct Lossless<T> {
     message: T,
@@ -40,7 +40,8 @@ impl<T: Name + Default> Lossless<T> {
     /// Encodes the message as it is now, with the input's unknown fields.
     ///
     /// Fails with [`Error::WouldDrop`] if a list was changed so much that it is unclear which
-    /// element some unknown fields belong to.
+    /// element some unknown fields belong to, as when one that has some is replaced by a new one.
+    /// To do that on purpose, remove it, encode and decode, and then add the new one.
     pub fn encode_to_vec(&self) -> Result<Vec<u8>, Error> {
         let info = info_of::<T>()?;
         let after = encode_canonical(&self.message)?;

@@ -45,6 +45,9 @@ mod _native {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // These cannot be imported later, if their first use is while Python exits.
+        module.py().get_type::<super::errors::DecodeError>();
+        module.py().get_type::<super::errors::EncodeError>();
         module.add("NativeMessage", super::object::base_class(module.py())?)
     }
 }

@@ -13,6 +13,10 @@ use super::state::{Origin, Slot, State};
 use crate::schema::{Field, Label};
 use crate::wire;
 
+/// How much of its own list or dict a field checks when given it back, as by `+=`. Checking all
+/// would make a loop of those quadratic, and encoding checks the rest.
+const RECHECKED: usize = 32;
+
 /// A refusal, and the place inside the field, such as `[3]`.
 type Placed<T> = Result<T, (Box<Refusal>, String)>;
 
@@ -151,7 +155,15 @@ fn set_list<'py>(message: &Message<'py>, field: &'static Field, value: &Object<'
             return Ok(());
         }
     } else if is_own(message, field, value) {
-        return converted(value, |item| normalised(field.kind, item).map(drop)).map(drop);
+        let list = whole(value.cast::<PyList>().map_err(PyErr::from))?;
+        let start = list.len().saturating_sub(RECHECKED);
+        return list_items(&list.get_slice(start, usize::MAX >> 1)).zip(start..).try_for_each(
+            |(item, index)| {
+                normalised(field.kind, &item)
+                    .map(drop)
+                    .map_err(|refusal| (refusal, format!("[{index}]")))
+            },
+        );
     }
     if field.in_struct {
         let numbers = converted(value, |item| convert::number(field.kind, item))?;
@@ -172,6 +184,10 @@ fn set_list<'py>(message: &Message<'py>, field: &'static Field, value: &Object<'
 
 fn set_map<'py>(message: &Message<'py>, field: &'static Field, value: &Object<'py>) -> Placed<()> {
     let Some((key_field, value_field)) = field.entry() else { return Ok(()) };
+    let own = is_own(message, field, value);
+    if own && whole(value.len())? > RECHECKED {
+        return Ok(());
+    }
     let mut dict = whole(copy_mapping(value))?;
     let check = |[key, item]: &[Object<'py>; 2]| {
         let new_key = normalised(key_field.kind, key).map_err(|r| (r, " key".to_owned()))?;
@@ -183,7 +199,7 @@ fn set_map<'py>(message: &Message<'py>, field: &'static Field, value: &Object<'p
         let [key, item] = check(&pair)?;
         exact &= key.is(&pair[0]) && item.is(&pair[1]);
     }
-    if is_own(message, field, value) {
+    if own {
         return Ok(());
     }
     if !exact {

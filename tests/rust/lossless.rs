@@ -46,7 +46,7 @@ fn unknown_fields_follow_an_instruction_that_is_moved_and_edited() -> Result<(),
     let [a, b, c] = [1, 2, 3].map(|id| marked(&instruction(id, "add"), id as u8));
     let mut computation = Lossless::<HloComputationProto>::decode(&list(0x12, &[a, b, c.clone()]))?;
     computation.instructions.reverse();
-    computation.instructions[1] = instruction(4, "new");
+
     computation.instructions[2].opcode = "multiply".into();
     computation.instructions.remove(1);
 
@@ -56,11 +56,23 @@ fn unknown_fields_follow_an_instruction_that_is_moved_and_edited() -> Result<(),
 }
 
 #[test]
-fn a_new_instruction_takes_nothing_from_the_one_that_it_replaces() -> Result<(), Error> {
+fn unknown_fields_follow_names_when_ids_are_renumbered() -> Result<(), Error> {
+    let named =
+        |id, name: &str| HloInstructionProto { name: name.into(), ..instruction(id, "add") };
+    let pair =
+        |first| list(0x12, &[marked(&named(first, "a"), 1), marked(&named(first + 1, "b"), 2)]);
+    let mut computation = Lossless::<HloComputationProto>::decode(&pair(1))?;
+    computation.instructions.iter_mut().for_each(|instruction| instruction.id += 1);
+    assert_eq!(computation.encode_to_vec()?, pair(2));
+    Ok(())
+}
+
+#[test]
+fn replacing_an_instruction_that_has_unknown_fields_is_refused() -> Result<(), Error> {
     let data = list(0x12, &[marked(&instruction(1, "add"), 1)]);
     let mut computation = Lossless::<HloComputationProto>::decode(&data)?;
     computation.instructions[0] = instruction(2, "new");
-    assert_eq!(computation.encode_to_vec()?, list(0x12, &[instruction(2, "new").encode_to_vec()]));
+    assert!(matches!(computation.encode_to_vec(), Err(Error::WouldDrop(_))));
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::sync::critical_section::with_critical_section;
 use pyo3::types::{PyBytes, PyDict, PyList};
 
+use super::boundary::known_to_pyo3;
 use crate::wire::Plan;
 
 pub type Object<'py> = Bound<'py, PyAny>;
@@ -66,8 +67,7 @@ pub fn is_buffer(object: &Object<'_>) -> bool {
 
 /// An object's buffer, unless it has none to give.
 pub fn buffer_of(object: &Object<'_>) -> Option<PyUntypedBuffer> {
-    // Without `attach`, PyO3 would put off freeing the error until it is next entered.
-    is_buffer(object).then(|| Python::attach(|_| PyUntypedBuffer::get(object).ok()))?
+    is_buffer(object).then(|| known_to_pyo3(object.py(), || PyUntypedBuffer::get(object).ok()))?
 }
 
 /// A `bytes` copy of a buffer of any layout.

@@ -80,6 +80,17 @@ fn track_all(py: Python<'_>) {
     }
 }
 
+/// Tracks a message or a list. Python itself tracks one whose `__class__` has a finalizer.
+#[inline]
+pub(super) fn track(object: &Object<'_>) {
+    // SAFETY: both kinds of object support the collector, and neither is tracked twice.
+    unsafe {
+        if ffi::PyObject_GC_IsTracked(object.as_ptr()) == 0 {
+            ffi::PyObject_GC_Track(object.as_ptr().cast());
+        }
+    }
+}
+
 /// Notes a message, and gives its place. `None` means that it must be tracked after all.
 #[inline]
 pub(super) fn defer(message: *mut ffi::PyObject) -> Option<u32> {
@@ -125,11 +136,8 @@ impl Hidden {
 
     #[inline]
     pub(super) fn reveal(&self, list: &Object<'_>) {
-        // SAFETY: `hide` was given this list, and it is not tracked twice.
-        unsafe {
-            if self.0.take() && ffi::PyObject_GC_IsTracked(list.as_ptr()) == 0 {
-                ffi::PyObject_GC_Track(list.as_ptr().cast());
-            }
+        if self.0.take() {
+            track(list);
         }
     }
 

@@ -1,14 +1,14 @@
 //! The C functions that Python calls. Each unpacks its arguments for a safe function.
 
 use std::ffi::{CStr, c_int, c_void};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
-use pyo3::exceptions::{PyAttributeError, PySystemError, PyTypeError};
+use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyTuple, PyType};
 
+use super::boundary::enter;
 use super::class::{Accessor, first_accessor};
 use super::{Message, Object, dict_items};
 use crate::python::state::State;
@@ -16,25 +16,6 @@ use crate::python::{construct, copy, decode, encode, equal, get, merge, set};
 use crate::schema::Field;
 
 type Raw = *mut ffi::PyObject;
-
-/// Runs `body` for Python, turning an error or a panic into an exception and `failed`.
-#[inline(always)]
-unsafe fn enter<R>(failed: R, body: impl for<'py> FnOnce(Python<'py>) -> PyResult<R>) -> R {
-    // SAFETY: Python calls these functions attached.
-    let py = unsafe { Python::assume_attached() };
-    match catch_unwind(AssertUnwindSafe(|| body(py))) {
-        Ok(Ok(result)) => return result,
-        Ok(Err(error)) => raise(error),
-        Err(_) => raise(PySystemError::new_err("internal error in xla_prost: please report it")),
-    }
-    failed
-}
-
-#[cold]
-fn raise(error: PyErr) {
-    // PyO3 has not seen this call begin, and would put off freeing the error's objects.
-    Python::attach(|py| error.restore(py));
-}
 
 /// Like `enter`, for a method that returns an object. Python has checked the receiver's class.
 #[inline(always)]

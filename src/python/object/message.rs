@@ -11,7 +11,7 @@ use pyo3::types::{PyBytes, PyList, PyType};
 
 use super::builtins::owned;
 use super::release::release;
-use super::{Encoded, Object, class, collector};
+use super::{Encoded, Object, class, collector, reference_count};
 use crate::python::classes;
 use crate::python::state::State;
 use crate::schema::{MESSAGES, MessageInfo};
@@ -185,8 +185,7 @@ impl<'py> Message<'py> {
         let place = may_wait.then(|| collector::defer(self.0.as_ptr())).flatten();
         self.layout().tracking.set(place.unwrap_or(TRACKED));
         if place.is_none() {
-            // SAFETY: the object is initialised and was not tracked.
-            unsafe { ffi::PyObject_GC_Track(self.0.as_ptr().cast()) };
+            collector::track(&self.0);
         }
     }
 
@@ -203,9 +202,11 @@ impl<'py> Message<'py> {
 
     /// Shows the collector a new message, or one just taken off the deferred, and its lists.
     pub(super) fn track(&self) {
-        if self.layout().tracking.replace(TRACKED) != TRACKED {
-            // SAFETY: the object is initialised and was not tracked.
-            unsafe { ffi::PyObject_GC_Track(self.0.as_ptr().cast()) };
+        // Python may hold a dead message for a while before it frees it.
+        let alive = reference_count(&self.0) > 0;
+        self.layout().tracking.set(if alive { TRACKED } else { UNTRACKED });
+        if alive {
+            collector::track(&self.0);
             self.shared_state().slots.iter().for_each(|slot| slot.hidden.reveal(&slot.value));
         }
     }
@@ -238,10 +239,9 @@ pub(super) unsafe extern "C" fn dealloc(object: *mut ffi::PyObject) {
     // SAFETY: Python calls this once, attached, when the last reference has gone.
     unsafe {
         let layout = object.cast::<Layout<'_>>();
-        match (*layout).tracking.get() {
-            UNTRACKED => {}
-            TRACKED => ffi::PyObject_GC_UnTrack(object.cast()),
-            place => collector::forget(place),
+        ffi::PyObject_GC_UnTrack(object.cast());
+        if let place @ ..TRACKED = (*layout).tracking.get() {
+            collector::forget(place);
         }
         if cfg!(Py_GIL_DISABLED) || !(*layout).weak_references.get().is_null() {
             ffi::PyObject_ClearWeakRefs(object);

@@ -12,12 +12,13 @@
 //!    Python. A second borrow would panic or block, so **the closure must not run Python code**: it
 //!    may not create a list, dict or message, which can start the collector, nor drop one.
 //! 4. An [`Encoded`] points into an immutable `bytes` or `str` that it keeps alive.
-//! 5. Every entry from C goes through `entry::enter`, so no panic unwinds into Python.
+//! 5. Every entry from C goes through `boundary::enter`, so no panic unwinds into Python.
 //! 6. Inside [`hold_still`] **no Python code may run**, and no reference may be given up, because
 //!    the items that it hands out are only borrowed.
 #![allow(unsafe_code)]
 
 mod bound_decode;
+mod boundary;
 mod builtins;
 mod class;
 mod collector;
