@@ -30,7 +30,9 @@
 #[rustfmt::skip]
 pub mod messages;
 
+// Only the Python package uses all of `formats`, `schema` and `wire`.
 #[cfg(feature = "formats")]
+#[cfg_attr(not(feature = "extension-module"), allow(dead_code, unused_imports))]
 mod formats;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
@@ -38,7 +40,6 @@ pub mod fuzzing;
 mod interop;
 #[cfg(feature = "extension-module")]
 mod python;
-// Only the Python package uses all of these two.
 #[cfg_attr(not(feature = "extension-module"), allow(dead_code, unused_imports))]
 mod schema;
 #[cfg_attr(not(feature = "extension-module"), allow(dead_code, unused_imports))]

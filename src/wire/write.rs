@@ -70,3 +70,35 @@ pub fn packed(field: &Field, numbers: impl Iterator<Item = u64>, out: &mut Vec<u
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use prost::encoding::{fixed32, fixed64, int32, sfixed32, sfixed64, sint32, sint64};
+
+    use crate::schema::{Coding, Field, Kind, Label};
+    use crate::wire::Records;
+
+    fn check<T>(kind: Kind, coding: Coding, value: T, bits: u64, prost: fn(u32, &T, &mut Vec<u8>)) {
+        let field = Field::new(0, 300, "n", "n", kind, coding, Label::Implicit);
+        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        super::number(&field, bits, &mut ours);
+        prost(300, &value, &mut theirs);
+        assert_eq!(ours, theirs);
+        assert_eq!(Records(&theirs).next().map(|record| field.bits(record.value.raw)), Some(bits));
+    }
+
+    /// The schema has no field of most of these, so no other test reaches them.
+    #[test]
+    fn every_coding_agrees_with_prost() {
+        for wide in [0, 1, -1, 300, i32::MIN.into(), i32::MAX.into(), i64::MIN, i64::MAX] {
+            let narrow = wide as i32;
+            check(Kind::I32, Coding::Varint, narrow, narrow as u64, int32::encode);
+            check(Kind::I32, Coding::Zigzag, narrow, narrow as u64, sint32::encode);
+            check(Kind::I32, Coding::Fixed32, narrow, narrow as u64, sfixed32::encode);
+            check(Kind::U32, Coding::Fixed32, wide as u32, (wide as u32).into(), fixed32::encode);
+            check(Kind::I64, Coding::Zigzag, wide, wide as u64, sint64::encode);
+            check(Kind::I64, Coding::Fixed64, wide, wide as u64, sfixed64::encode);
+            check(Kind::U64, Coding::Fixed64, wide as u64, wide as u64, fixed64::encode);
+        }
+    }
+}

@@ -1,11 +1,14 @@
 //! An extension, compiled apart from `xla_prost`, whose callers pass and get its messages.
 
+mod plugin;
+
 use pyo3::prelude::*;
 
 #[pymodule]
 mod pjrt_extension {
-    use pjrt::{Client, CompileOptions, HostBuffer, Program, ProgramFormat};
+
     use pjrt_sys::protos::xla as pjrt_xla;
+    use prost::Message;
     use pyo3::exceptions::PyRuntimeError;
     use pyo3::prelude::*;
     use xla_prost::Lossless;
@@ -46,25 +49,9 @@ mod pjrt_extension {
         options: CompileOptionsProto,
         input: Vec<f32>,
     ) -> PyResult<Vec<f32>> {
-        let program = Program::new(ProgramFormat::HLO, module.encode_to_vec()?);
-        let mut pjrt_options = CompileOptions::new();
-        *pjrt_options.proto_mut() = options.try_into()?;
-        match execute(plugin, &program, pjrt_options, input) {
-            Ok(HostBuffer::F32(output)) => Ok(output.data().to_vec()),
-            Ok(_) => Err(PyRuntimeError::new_err("the result is not an f32 array")),
-            Err(error) => Err(PyRuntimeError::new_err(error.to_string())),
-        }
-    }
-
-    fn execute(
-        plugin: String,
-        program: &Program,
-        options: CompileOptions,
-        input: Vec<f32>,
-    ) -> pjrt::Result<HostBuffer> {
-        let client = Client::builder(&pjrt::plugin(plugin).load()?).build()?;
-        let executable = client.compile(program, options)?;
-        let input = HostBuffer::builder().data(input).build().copy_to_sync(&client)?;
-        executable.execution(input).run_sync()?[0][0].copy_to_host_sync()
+        let options = pjrt_xla::CompileOptionsProto::try_from(options)?.encode_to_vec();
+        // SAFETY: the caller answers for the plugin and the module's signature.
+        unsafe { crate::plugin::run(&plugin, &module.encode_to_vec()?, &options, &input) }
+            .map_err(PyRuntimeError::new_err)
     }
 }
