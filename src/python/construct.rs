@@ -41,11 +41,12 @@ pub fn fill<'a, 'py: 'a>(
     message: &Message<'py>,
     keywords: impl Iterator<Item = PyResult<(&'static Field, &'a Object<'py>)>>,
 ) -> PyResult<()> {
+    let is_flat = message.info().is_flat;
     let mut resting = SmallVec::<[_; 12]>::new();
     for keyword in keywords {
         let (field, value) = keyword?;
         let is_plain = !matches!(field.kind, Kind::Message(_)) || field.label == Label::Map;
-        if is_plain && !message.info().is_flat && field.oneof.is_none() {
+        if is_plain && !is_flat && field.oneof.is_none() {
             resting.push((field, value));
         } else if let (Kind::Message(id), Label::Optional, None) =
             (field.kind, field.label, field.oneof)
@@ -69,15 +70,21 @@ fn rest<'py>(
         values.sort_by_key(|(field, _)| field.index);
     }
 
-    let mut previous = None;
-    for &(field, value) in &*values {
-        // A field comes twice if it is also given by a former name.
-        let is_new = previous.replace(field.index) != Some(field.index);
-        let start = out.len();
-        if !is_new || hold_still(py, |still| write_field(still, field, value, out)).is_none() {
-            out.truncate(start);
-            set(message, field, value)?;
+    let mut others = SmallVec::<[_; 4]>::new();
+    hold_still(py, |still| {
+        let mut previous = None;
+        for &(field, value) in &*values {
+            // A field comes twice if it is also given by a former name.
+            let is_new = previous.replace(field.index) != Some(field.index);
+            let start = out.len();
+            if !is_new || write_field(still, field, value, out).is_none() {
+                out.truncate(start);
+                others.push((field, value));
+            }
         }
+    });
+    for &(field, value) in &others {
+        set(message, field, value)?;
     }
     if !out.is_empty() {
         let mut encoded = Encoded::of_bytes(new_bytes(py, out)?)

@@ -103,7 +103,7 @@ impl<'py> State<'py> {
             Ok(at) => Some(std::mem::replace(&mut self.slots[at], slot)),
             Err(at) => {
                 if self.slots.len() == self.slots.capacity() {
-                    self.slots.reserve(3);
+                    self.slots.grow(4.max(2 * self.slots.len()));
                 }
                 if at == self.slots.len() {
                     self.slots.push(slot)

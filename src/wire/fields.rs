@@ -70,13 +70,13 @@ pub fn find<'a>(message: &'a [u8], field: &'static Field) -> Option<Value<'a>> {
     find_at(skip_to(message, field.number), field)
 }
 
-/// Whether the first record is surely numbered no higher than `number`.
+/// The number of the first record, if its tag takes two bytes at most.
 #[inline(always)]
-pub fn starts_by(message: &[u8], number: u32) -> bool {
+pub fn first_number(message: &[u8]) -> Option<u32> {
     match *message {
-        [tag @ ..0x80, ..] => u32::from(tag >> 3) <= number,
-        [low, high @ ..0x80, ..] => u32::from(low & 0x7f) >> 3 | u32::from(high) << 4 <= number,
-        _ => false,
+        [tag @ ..0x80, ..] => Some(u32::from(tag >> 3)),
+        [low, high @ ..0x80, ..] => Some(u32::from(low & 0x7f) >> 3 | u32::from(high) << 4),
+        _ => None,
     }
 }
 

@@ -57,6 +57,11 @@ impl<S: AsRef<[u8]>> Plan<S> {
         self.bytes.len().saturating_add(self.noted_len)
     }
 
+    #[inline]
+    pub fn is_large(&self) -> bool {
+        self.bytes.len() >= LARGE
+    }
+
     /// Call this between pieces. It refuses output past the limit, and grows a large plan ahead of
     /// need, since running out of memory in a plain `push` would end the process.
     #[inline]
@@ -81,7 +86,7 @@ impl<S: AsRef<[u8]>> Plan<S> {
     /// Appends `data`; if it is large, by holding on to what `share` makes of it.
     #[inline]
     pub fn append(&mut self, data: &[u8], share: impl FnOnce() -> S) {
-        if data.len() < Self::NOTE_FROM || (data.len() < SHARE_FROM && self.bytes.len() < LARGE) {
+        if data.len() < Self::NOTE_FROM || (data.len() < SHARE_FROM && !self.is_large()) {
             self.bytes.extend_from_slice(data);
         } else {
             self.note(Note::Shared(share()), data.len());

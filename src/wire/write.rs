@@ -5,7 +5,15 @@ use crate::schema::{Coding, Field, Label};
 
 #[inline(always)]
 pub fn varint(value: u64, out: &mut Vec<u8>) {
-    let mut rest = value;
+    match value {
+        ..0x80 => out.push(value as u8),
+        0x80..0x4000 => out.extend_from_slice(&[value as u8 | 0x80, (value >> 7) as u8]),
+        _ => long_varint(value, out),
+    }
+}
+
+#[inline(never)]
+fn long_varint(mut rest: u64, out: &mut Vec<u8>) {
     while rest >= 0x80 {
         out.push(rest as u8 | 0x80);
         rest >>= 7;
@@ -43,6 +51,9 @@ pub fn is_written(field: &Field, is_default: bool) -> bool {
 
 #[inline(always)]
 pub fn delimited_header(number: u32, length: usize, out: &mut Vec<u8>) {
+    if number < 16 && length < 0x80 {
+        return out.extend_from_slice(&[(number as u8) << 3 | LEN, length as u8]);
+    }
     tag(number, LEN, out);
     varint(length as u64, out);
 }

@@ -58,7 +58,7 @@ impl<'py> Encoder<'py> {
         let start = self.plan.bytes.len();
         // One consistent view: the struct is encoded at once, and the rest is held.
         let mut slots = SmallVec::<[Slot<'py>; 8]>::new();
-        let (decoded, written) = message.with(|state| {
+        let (decoded, mut written) = message.with(|state| {
             if let Some(record) = &state.record {
                 record.encode(info, state.written, &mut self.plan.bytes);
             }
@@ -78,33 +78,37 @@ impl<'py> Encoder<'py> {
             return decoded.map_or(Ok(()), |decoded| self.unchanged(info, decoded, depth));
         }
 
-        let mut from_struct = SmallVec::<[u8; 128]>::new();
+        let mut from_struct = SmallVec::<[u8; 64]>::new();
         if written != 0 {
             from_struct.extend_from_slice(&self.plan.bytes[start..]);
+            self.plan.bytes.truncate(start);
         }
-        self.plan.bytes.truncate(start);
-        let mut from_struct = Records(&from_struct).peekable();
-        let mut rest = bytes;
-        let mut written = indices(written).peekable();
-        let mut slots = slots.iter().peekable();
+        let (mut rest, mut struct_rest, mut slots) = (bytes, &from_struct[..], &slots[..]);
         loop {
-            let next_slot = slots.peek().map_or(UNKNOWN_SLOT, |slot| slot.index);
-            let index = written.next_if(|&index| index < next_slot).unwrap_or(next_slot);
+            let next_slot = slots.first().map_or(UNKNOWN_SLOT, |slot| slot.index);
+            let index = indices(written).next().map_or(next_slot, |next| next.min(next_slot));
             let Some(field) = info.fields.get(index as usize) else { break };
-            if let Some(decoded) = &decoded {
+            if let Some(decoded) = decoded.as_ref().filter(|_| !rest.is_empty()) {
                 self.copy_around(info, decoded, &mut rest, field, depth)?;
             }
-            if let Some(slot) = slots.next_if(|slot| slot.index == index) {
-                self.slot(field, slot, depth)?;
-            } else if let Some(record) = from_struct.next_if(|record| record.number == field.number)
-            {
-                self.plan.bytes.extend_from_slice(record.whole);
+            if index == next_slot {
+                self.slot(field, &slots[0], depth)?;
+                slots = &slots[1..];
+            } else {
+                // The struct wrote nothing for a default.
+                if let Some(record) =
+                    Records(struct_rest).next().filter(|r| r.number == field.number)
+                {
+                    self.plan.bytes.extend_from_slice(record.whole);
+                    struct_rest = &struct_rest[record.whole.len()..];
+                }
+                written &= written - 1;
             }
         }
         if let Some(decoded) = &decoded {
             self.copy(info, decoded, rest, depth)?;
         }
-        slots.try_for_each(|slot| self.merged_unknown(info, &slot.value, depth))
+        slots.iter().try_for_each(|slot| self.merged_unknown(info, &slot.value, depth))
     }
 
     fn unchanged(&mut self, info: &MessageInfo, decoded: Encoded<'py>, depth: u8) -> Outcome {
@@ -142,7 +146,7 @@ impl<'py> Encoder<'py> {
     }
 
     /// Copies from `rest` what goes before `field`, and leaves out the field's old records.
-    #[inline]
+    #[inline(always)]
     fn copy_around(
         &mut self,
         info: &MessageInfo,
@@ -153,7 +157,10 @@ impl<'py> Encoder<'py> {
     ) -> Outcome {
         let after = wire::skip_to(rest, field.number);
         let mut pending = rest.len() - after.len();
-        for record in Records(after).take_while(|record| record.number <= field.number) {
+        let reaches_field = wire::first_number(after).is_none_or(|next| next <= field.number);
+        for record in Records(if reaches_field { after } else { &[] })
+            .take_while(|record| record.number <= field.number)
+        {
             if record.belongs_to(field) {
                 self.copy(info, source, &rest[..pending], depth)?;
                 *rest = &rest[pending + record.whole.len()..];

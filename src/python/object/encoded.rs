@@ -112,8 +112,9 @@ impl<'py> Encoded<'py> {
     pub fn find(&mut self, field: &'static Field) -> Option<Value<'_>> {
         // SAFETY: invariant 4. The slice does not borrow the fields that are written below.
         let all = unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len as usize) };
-        let rest =
-            all.get(self.last_found.into()..).filter(|rest| wire::starts_by(rest, field.number));
+        let rest = all
+            .get(self.last_found.into()..)
+            .filter(|rest| wire::first_number(rest).is_some_and(|first| first <= field.number));
         let rest = wire::skip_to(rest.unwrap_or(all), field.number);
         let value = wire::find_at(rest, field)?;
         self.last_found = u16::try_from(all.len() - rest.len()).unwrap_or(0);

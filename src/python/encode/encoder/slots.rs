@@ -6,7 +6,7 @@ use pyo3::types::{PyDict, PyList, PyString};
 use super::Encoder;
 use crate::python::convert::{self, shown, wrong_type};
 use crate::python::encode::fault::{Fault, Outcome};
-use crate::python::encode::untouched;
+
 use crate::python::object::{Encoded, Message, Object, dict_items, list_items, reference_count};
 use crate::python::state::{Origin, Slot};
 use crate::schema::{Field, Kind, Label, MessageInfo};
@@ -34,7 +34,7 @@ impl<'py> Encoder<'py> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn slot(&mut self, field: &'static Field, slot: &Slot<'py>, depth: u8) -> Outcome {
         let value = &slot.value;
         let outcome = match field.label {
@@ -124,7 +124,36 @@ impl<'py> Encoder<'py> {
         Ok(depth + 1)
     }
 
+    /// Copies a child that is only a few bytes, as most are, with none of the bookkeeping below.
+    #[inline(always)]
+    fn short_child(&mut self, field: &Field, child: &Message<'py>, depth: u8) -> bool {
+        child.with(|state| {
+            let Some(decoded) = state.decoded.as_ref().filter(|_| state.is_untouched()) else {
+                return false;
+            };
+            let deepest = decoded.height.saturating_add(depth + 1);
+            let fits = decoded.bytes().len() < 256
+                && !self.plan.is_large()
+                && deepest <= MAX_DEPTH
+                && !decoded.is_respelled();
+            if fits {
+                self.deepest = self.deepest.max(deepest);
+                write::delimited(field.number, decoded.bytes(), &mut self.plan.bytes);
+            }
+            fits
+        })
+    }
+
+    #[inline(always)]
     fn child(&mut self, field: &Field, child: &Message<'py>, depth: u8) -> Outcome {
+        if self.short_child(field, child, depth) {
+            Ok(self.plan.check_size()?)
+        } else {
+            self.any_child(field, child, depth)
+        }
+    }
+
+    fn any_child(&mut self, field: &Field, child: &Message<'py>, depth: u8) -> Outcome {
         // Its parent and this walk hold one reference each.
         let address = (reference_count(child.object()) > 2).then(|| child.object().as_ptr().addr());
         let outer_deepest = std::mem::take(&mut self.deepest);
@@ -135,11 +164,7 @@ impl<'py> Encoder<'py> {
                 self.deepest = inner + shared.height;
                 self.plan.repeat(&shared.span);
             }
-            _ => match untouched(child) {
-                Some(decoded) => self.unchanged(child.info(), decoded, inner),
-                None => self.message(child, inner),
-            }
-            .map_err(|fault| fault.in_message(child))?,
+            _ => self.message(child, inner).map_err(|fault| fault.in_message(child))?,
         }
         let span = self.plan.close(start)?;
         if let Some(address) = address.filter(|_| span.len >= Plan::<Encoded<'_>>::NOTE_FROM) {
