@@ -68,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--quick", action="store_true", help="fewer and shorter rounds")
     parser.add_argument(
-        "--report", type=Path, metavar="DIR", help="write benchmark.md and benchmark.svg here"
+        "--report", type=Path, metavar="DIR", help="write performance.md and its chart here"
     )
     return parser
 

@@ -12,6 +12,7 @@ from bench import ROOT
 from bench.run import Run
 from bench.tables import Table, megabytes
 
+MARKER = "<!-- `python -m bench --report` writes the rest of this page. -->"
 PACKAGES = ["protobuf", "protobuf-py", "numpy"]
 
 
@@ -58,14 +59,16 @@ def write(folder: Path, run: Run, description: str, tables: list[Table]) -> list
     from bench import chart
 
     folder.mkdir(parents=True, exist_ok=True)
-    written = [folder / "benchmark.md"]
-    parts = ["# Benchmark results", "Written by `python -m bench --report`.", description]
+    page = folder / "performance.md"
+    written = [page]
+    earlier = page.read_text(encoding="utf-8") if page.exists() else "# Performance"
+    parts = [earlier.partition(MARKER)[0].strip(), MARKER, "## Results", description]
     parts.append(summarise(tables))
     if chart.can_draw(run.seconds):
-        written.append(folder / "benchmark.svg")
+        written.append(folder / "performance.svg")
         chart.draw(run, written[-1])
         parts.append(f"![Speed of each library on a large module]({written[-1].name})")
     for table in tables:
-        parts += [f"## {table.title}", table.note, table.render(by_key=False)]
-    written[0].write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+        parts += [f"### {table.title}", table.note, table.render(by_key=False)]
+    page.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
     return written
