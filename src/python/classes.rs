@@ -6,7 +6,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use super::object::{Object, class_info};
+use super::object::{Object, class_info, in_python};
 use crate::schema::{ENUM_COUNT, ENUMS, MESSAGE_COUNT, MessageInfo};
 
 // A cell is filled with a finished value, so no thread waits on one while Python code runs.
@@ -15,7 +15,8 @@ static MESSAGE_CLASSES: [OnceLock<Py<PyType>>; MESSAGE_COUNT] =
 static ENUM_CLASSES: [OnceLock<EnumClass>; ENUM_COUNT] = [const { OnceLock::new() }; ENUM_COUNT];
 
 fn load<'py>(py: Python<'py>, function: &str, name: &str) -> PyResult<Bound<'py, PyType>> {
-    Ok(py.import("xla_prost._schema")?.call_method1(function, (name,))?.cast_into()?)
+    let schema = in_python(|| py.import("xla_prost._schema"))?;
+    Ok(in_python(|| schema.call_method1(function, (name,)))?.cast_into()?)
 }
 
 #[inline]
@@ -86,7 +87,7 @@ impl EnumClass {
     pub fn member<'py>(&self, py: Python<'py>, number: i32) -> PyResult<Object<'py>> {
         match self.members.get(number as usize) {
             Some(member) => Ok(member.bind(py).clone()),
-            None => self.class.bind(py).call_method1("_from_wire", (number,)),
+            None => in_python(|| self.class.bind(py).call_method1("_from_wire", (number,))),
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyDict, PyIterator, PyList, PyString};
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyList, PyString};
 use smallvec::SmallVec;
 
 use super::convert::{self, Checked, Refusal, normalised, shown, wrong_type};
-use super::object::{Message, Object, dict_items, list_items, new_list};
+use super::object::{Message, Object, dict_items, in_python, list_items, new_list};
 use super::packed;
 use super::record::Scalar;
 use super::state::{Origin, Slot, State};
@@ -220,7 +220,8 @@ fn copy_mapping<'py>(value: &Object<'py>) -> Checked<Bound<'py, PyDict>> {
     }
     let py = value.py();
     if value.hasattr("keys")? {
-        return Ok(py.get_type::<PyDict>().call1((value,))?.cast_into().map_err(PyErr::from)?);
+        let class = py.get_type::<PyDict>();
+        return Ok(in_python(|| class.call1((value,)))?.cast_into().map_err(PyErr::from)?);
     }
     let refused = || wrong_type("a mapping or an iterable of pairs", value);
     let dict = PyDict::new(py);
@@ -236,9 +237,13 @@ fn copy_mapping<'py>(value: &Object<'py>) -> Checked<Bound<'py, PyDict>> {
 }
 
 /// `None` if the value is not iterable.
-fn iterate<'py>(value: &Object<'py>) -> Option<PyResult<Bound<'py, PyIterator>>> {
-    match value.try_iter() {
+fn iterate<'py>(
+    value: &Object<'py>,
+) -> Option<PyResult<impl Iterator<Item = PyResult<Object<'py>>> + use<'py>>> {
+    match in_python(|| value.try_iter()) {
         Err(error) if error.is_instance_of::<PyTypeError>(value.py()) => None,
-        iterator => Some(iterator),
+        result => {
+            Some(result.map(|mut items| std::iter::from_fn(move || in_python(|| items.next()))))
+        }
     }
 }

@@ -6,7 +6,7 @@ use pyo3::types::{PyBool, PyFloat, PyInt, PyString};
 
 use super::{Checked, Refusal, shown, wrong_type, wrong_value};
 use crate::python::classes::{enum_class, is_member};
-use crate::python::object::{Object, large_unsigned, small_int};
+use crate::python::object::{Object, in_python, large_unsigned, small_int};
 use crate::schema::{ENUMS, Kind, suggest};
 
 /// The bits of a valid value of the very type that reading gives. This runs no Python code.
@@ -38,7 +38,7 @@ pub fn plain_number(kind: Kind, object: &Object<'_>) -> Option<u64> {
 /// The bits of a number, bool or enum value.
 #[inline(always)]
 pub fn number(kind: Kind, object: &Object<'_>) -> Checked<u64> {
-    plain_number(kind, object).map_or_else(|| other_number(kind, object), Ok)
+    plain_number(kind, object).map_or_else(|| in_python(|| other_number(kind, object)), Ok)
 }
 
 #[inline(never)]

@@ -13,12 +13,8 @@ pub(super) unsafe fn enter<R>(
     body: impl for<'py> FnOnce(Python<'py>) -> PyResult<R>,
 ) -> R {
     let py = unsafe { Python::assume_attached() };
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let guard = ParkAtExit;
-        let result = body(py).map_err(|error| raise(py, error));
-        std::mem::forget(guard);
-        result
-    }));
+    let run = || parking_at_exit(|| body(py).map_err(|error| raise(py, error)));
+    let outcome = catch_unwind(AssertUnwindSafe(run));
     match outcome {
         Ok(Ok(result)) => return result,
         Ok(Err(())) => {}
@@ -42,8 +38,29 @@ pub(super) fn known_to_pyo3<R>(_: Python<'_>, work: impl FnOnce() -> R) -> R {
     unsafe { Python::attach_unchecked(|_| work()) }
 }
 
-/// Older Pythons end a daemon thread at exit by unwinding it, and catching that aborts
-/// the process. Newer ones park such a thread, and so does this.
+/// Wraps a call that runs Python code, and so may give up the GIL.
+///
+/// Older Pythons end a daemon thread there at exit, by unwinding it. Rust would then free objects
+/// without the GIL. Newer Pythons park such a thread, and so does this.
+#[inline]
+pub fn in_python<R>(call: impl FnOnce() -> R) -> R {
+    fn apart<R>(call: impl FnOnce() -> R) -> R {
+        call()
+    }
+    // The compiler takes it that a C function never unwinds, and would leave out the guard if it
+    // could see one being called.
+    let opaque = std::hint::black_box(apart as fn(_) -> R);
+    parking_at_exit(|| opaque(call))
+}
+
+#[inline(always)]
+fn parking_at_exit<R>(call: impl FnOnce() -> R) -> R {
+    let guard = ParkAtExit;
+    let result = call();
+    std::mem::forget(guard);
+    result
+}
+
 struct ParkAtExit;
 
 impl Drop for ParkAtExit {

@@ -30,6 +30,7 @@ mod still;
 mod vectorcall;
 mod words;
 
+pub use boundary::in_python;
 pub use builtins::*;
 pub use class::{base_class, class_info, new_class};
 pub use collector::{Hidden, may_defer};
