@@ -55,11 +55,12 @@ test-pjrt: $(ENV)/installed $(ENV)/group-dev
 	$(BIN)/pip install --quiet xla-cpu-pjrt==0.0.1
 	$(BIN)/python -m pytest tests/pjrt_sys/test_*.py
 
-# The wheel is built from the sdist, which shows that the sdist builds by itself.
+# The wheel is built from the sdist, which shows that the sdist builds by itself. It gets
+# a fresh target folder: an sdist's files have a fixed date, so cargo would reuse a stale build.
 wheel: $(ENV)/created
 	$(BIN)/pip install --quiet 'maturin[zig]'
 	rm -rf dist
-	PATH="$(BIN):$$PATH" CARGO_TARGET_DIR=$(CURDIR)/target $(BIN)/maturin build --release --sdist --out dist \
+	PATH="$(BIN):$$PATH" $(BIN)/maturin build --release --sdist --out dist \
 		$(if $(filter Linux,$(shell uname)),--zig --compatibility manylinux2014)
 
 # The one wheel of `make wheel`, on each Python and each JAX.
