@@ -58,10 +58,8 @@ test-pjrt: $(ENV)/installed $(ENV)/group-dev
 # The wheel is built from the sdist, which shows that the sdist builds by itself. It gets
 # a fresh target folder: an sdist's files have a fixed date, so cargo would reuse a stale build.
 wheel: $(ENV)/created
-	$(BIN)/pip install --quiet 'maturin[zig]'
 	rm -rf dist
-	PATH="$(BIN):$$PATH" $(BIN)/maturin build --release --sdist --out dist \
-		$(if $(filter Linux,$(shell uname)),--zig --compatibility manylinux2014)
+	$(BIN)/maturin build --release --sdist --out dist
 
 # The one wheel of `make wheel`, on each Python and each JAX.
 test-wheel: wheel $(ENV)/group-dev build/python-3.13/bin/python build/python-$(NEWEST_PYTHON)/bin/python
