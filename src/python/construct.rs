@@ -13,7 +13,7 @@ use super::object::{Encoded, Message, Object, Still, hold_still, new_bytes};
 use super::record::Scalar;
 use super::scratch;
 use super::set::set;
-use super::state::{Origin, State};
+use super::state::Origin;
 use crate::schema::{Field, Kind, Label, MESSAGES, MessageInfo, suggest};
 use crate::wire::write;
 
@@ -28,7 +28,7 @@ pub fn no_positional_arguments(info: &MessageInfo) -> PyErr {
 /// `__init__`, which may be called on a message that has contents: all fields change, or none.
 pub fn init<'py>(message: &Message<'py>, keywords: Vec<[Object<'py>; 2]>) -> PyResult<()> {
     let info = message.info();
-    let fresh = Message::new(message.py(), info, State::default())?;
+    let fresh = Message::new(message.py(), info)?;
     fill(&fresh, keywords.iter().map(|[name, value]| Ok((field_named(info, name)?, value))))?;
     let new = fresh.with(std::mem::take);
     message.with(|state| state.replace(new));

@@ -13,7 +13,7 @@ use super::object::{
     Encoded, Message, Object, buffer_of, copy_buffer, is_buffer, new_bytes, new_text,
 };
 use super::record::Scalar;
-use super::state::State;
+
 use crate::schema::{Field, Kind, MESSAGES};
 use crate::wire::{Cause, MAX_SIZE, Value, abridge};
 
@@ -149,8 +149,7 @@ pub fn value_object<'py>(
     value: Value<'_>,
 ) -> PyResult<Object<'py>> {
     match field.message() {
-        Some(info) => Message::new(source.py(), info, State::of(source.part(value.payload)))
-            .map(Message::into_object),
+        Some(info) => Message::child(info, source.part(value.payload)).map(Message::into_object),
         None => scalar_object(source.py(), field.kind, Scalar::of(field, value)),
     }
 }

@@ -24,8 +24,8 @@ pub fn shallow<'py>(message: &Message<'py>) -> PyResult<Message<'py>> {
         get(message, field)?;
     }
     let mut copy = message.with(|state| {
-        let slots = state.slots.clone();
-        let mut copy = State { decoded: state.decoded.clone(), slots, ..State::default() };
+        let (decoded, slots) = (state.decoded.clone(), state.slots.clone());
+        let mut copy = State { decoded, slots, touched: state.touched, ..State::default() };
         info.fields.iter().for_each(|field| copy_cell(message, state, &mut copy, field));
         copy
     });

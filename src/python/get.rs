@@ -1,8 +1,11 @@
 //! Reading a field.
 
+mod shortcuts;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
+pub use self::shortcuts::Shortcut;
 use super::convert::{self, scalar_object, value_object};
 use super::object::{Encoded, Message, Object, common_text, new_list};
 use super::packed;
@@ -14,7 +17,7 @@ use crate::wire;
 /// A scalar read from a message of this many bytes is kept, so that the next read does not scan.
 const KEEP_SCALARS_FROM: usize = 384;
 
-#[inline(always)]
+#[inline(never)]
 pub fn get<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
     match field.kind {
         _ if !field.is_singular() => kept(message, field),
@@ -32,7 +35,7 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
         InLargeMessage,
     }
     let py = message.py();
-    let found = message.with(
+    let found = message.look(
         #[inline(always)]
         |state| {
             if let Some(slot) = state.slot(field.index) {
@@ -46,7 +49,7 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
                     Found::Ready(Ok(py.None().into_bound(py)))
                 }
                 value if field.is_number() => Found::Number(value.unwrap_or_default().bits),
-                Some(value) if field.name == "opcode" => Found::Ready(common_text(py, value.bytes)),
+
                 value => Found::Ready(scalar_object(py, field.kind, value.unwrap_or_default())),
             }
         },
@@ -63,7 +66,7 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
 /// Making it can run Python code, so that is done unlocked, and again if the field has changed.
 #[inline(always)]
 fn kept<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
-    let found = message.with(|state| match state.slot(field.index) {
+    let found = message.look(|state| match state.slot(field.index) {
         Some(slot) if slot.origin != Origin::Packed => Some(slot.value.clone()),
         _ => None,
     });
@@ -74,23 +77,15 @@ fn kept<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'
 fn first_read<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
     let is_decoded =
         |state: &State<'_>| state.slot(field.index).is_none() && !state.is_written(field);
-    while let Some(source) = message.with(|state| is_decoded(state).then(|| state.decoded.clone()))
+    while let Some(source) = message.look(|state| is_decoded(state).then(|| state.decoded.clone()))
     {
         let object = read(message.py(), source.as_ref(), field)?;
         let address = source.as_ref().map(Encoded::address);
-        let current = message.with(|state| {
-            let current =
-                state.decoded.as_ref().map(Encoded::address) == address && is_decoded(state);
-            // An unset field of a small message is found again faster than a slot is made.
-            if current && !(object.is_none() && state.bytes().len() < KEEP_SCALARS_FROM) {
-                state.put(field.index, object.clone(), Origin::Read);
-            }
-            current
-        });
-        if current {
-            if field.label == Label::Repeated {
-                message.defer_list(field.index);
-            }
+        // An unset field of a small message is found again faster than a slot is made.
+        let is_small = source.as_ref().is_none_or(|all| all.bytes().len() < KEEP_SCALARS_FROM);
+        if (object.is_none() && is_small)
+            || message.with(|state| state.keep(field, address, &object, message.defers()))
+        {
             return Ok(object);
         }
     }

@@ -125,8 +125,7 @@ impl Merger {
         value: Value<'_>,
     ) -> PyResult<Object<'py>> {
         let Some(info) = field.message() else { return value_object(source, field, value) };
-        let state = State::of(self.part(field, source, value)?);
-        Message::new(source.py(), info, state).map(Message::into_object)
+        Message::child(info, self.part(field, source, value)?).map(Message::into_object)
     }
 }
 

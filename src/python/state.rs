@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::object::{Encoded, Hidden, Object};
+use super::object::{Address, Encoded, Hidden, Object};
 use super::record::{Cell, Record, Scalar};
 use super::record_types::new_record;
 use crate::schema::{Field, MessageInfo};
@@ -38,8 +38,8 @@ impl Drop for Slot<'_> {
 /// The index of the slot that holds merged unknown fields, as a list of `bytes`. It sorts last.
 pub const UNKNOWN_SLOT: u16 = u16::MAX;
 
-/// In order of index.
-pub type Slots<'py> = SmallVec<[Slot<'py>; 1]>;
+/// In order of index. A walk reads about three objects from an instruction.
+pub type Slots<'py> = SmallVec<[Slot<'py>; 3]>;
 
 #[derive(Default)]
 pub struct State<'py> {
@@ -48,6 +48,8 @@ pub struct State<'py> {
     /// A bit for each field, by index, whose value is in `record`.
     pub written: u64,
     pub slots: Slots<'py>,
+    /// A bit for each field, by index modulo 64, that may be written or have a slot.
+    pub touched: u64,
 }
 
 impl<'py> State<'py> {
@@ -66,6 +68,12 @@ impl<'py> State<'py> {
     #[inline]
     pub fn is_untouched(&self) -> bool {
         self.written == 0 && self.slots.is_empty()
+    }
+
+    /// Whether the field is surely in the decoded bytes alone. False settles nothing.
+    #[inline(always)]
+    pub fn is_pristine(&self, field: &Field) -> bool {
+        self.touched >> (field.index % 64) & 1 == 0
     }
 
     #[inline]
@@ -102,17 +110,37 @@ impl<'py> State<'py> {
         match self.position(index) {
             Ok(at) => Some(std::mem::replace(&mut self.slots[at], slot)),
             Err(at) => {
-                if self.slots.len() == self.slots.capacity() {
-                    self.slots.grow(4.max(2 * self.slots.len()));
-                }
-                if at == self.slots.len() {
-                    self.slots.push(slot)
-                } else {
-                    self.slots.insert(at, slot)
-                }
+                self.insert(at, slot);
                 None
             }
         }
+    }
+
+    /// Keeps what was made from the decoded bytes at `address`, unless the field has changed since.
+    #[inline(always)]
+    pub fn keep(
+        &mut self,
+        field: &Field,
+        address: Option<Address>,
+        value: &Object<'py>,
+        defers: bool,
+    ) -> bool {
+        let at = match self.slots.last() {
+            Some(last) if last.index >= field.index => self.position(field.index).err(),
+            _ => Some(self.slots.len()),
+        };
+        let is_current = self.decoded.as_ref().map(Encoded::address) == address;
+        let Some(at) = at.filter(|_| is_current && !self.is_written(field)) else { return false };
+        let hidden = if defers { Hidden::hide(value) } else { Hidden::default() };
+        let slot = Slot { value: value.clone(), index: field.index, origin: Origin::Read, hidden };
+        self.insert(at, slot);
+        true
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, at: usize, slot: Slot<'py>) {
+        self.touched |= 1 << (slot.index % 64);
+        if at == self.slots.len() { self.slots.push(slot) } else { self.slots.insert(at, slot) }
     }
 
     /// Returns the old slot, to be dropped once unlocked.
@@ -139,6 +167,7 @@ impl<'py> State<'py> {
             self.record = new_record(info.id);
         }
         self.written |= 1 << field.index;
+        self.touched |= 1 << field.index;
         self.record.as_mut()?.cell_mut(field.index)
     }
 
@@ -157,6 +186,6 @@ impl<'py> State<'py> {
         if self.is_written(field) {
             return self.written_cell(field)?.get();
         }
-        self.decoded.as_mut()?.find(field).map(|value| Scalar::of(field, value))
+        self.decoded.as_mut()?.find(field, field.wire_type).map(|value| Scalar::of(field, value))
     }
 }

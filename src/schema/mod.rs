@@ -43,16 +43,17 @@ pub struct Step {
     pub child: u16,
 }
 
-/// What makes a field's payload valid.
+/// What makes a field's payload valid. The values are far apart so that a `match` compiles to
+/// comparisons, which the processor predicts better than a jump table.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Check {
-    Nothing,
-    Varint,
-    Utf8,
-    Message,
-    Varints,
-    Words32,
-    Words64,
+    Nothing = 0,
+    Varint = 1,
+    Utf8 = 64,
+    Message = 32,
+    Varints = 96,
+    Words32 = 97,
+    Words64 = 98,
 }
 
 impl Step {

@@ -20,8 +20,20 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
         length @ 1..4 => same_ends::<1>(a, b) && a[length / 2] == b[length / 2],
         4..8 => same_ends::<4>(a, b),
         8..=16 => same_ends::<8>(a, b),
+        17..=32 => same_ends::<16>(a, b),
         _ => a == b,
     }
+}
+
+/// A quick hash of a short slice, from its start, middle and end.
+#[inline(always)]
+pub fn fingerprint(bytes: &[u8]) -> u8 {
+    let word = |at: usize| bytes[at..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
+    let mixed = match bytes.len() {
+        len @ 8.. => word(0) ^ word((len - 8) / 2).rotate_left(19) ^ word(len - 8).rotate_left(41),
+        _ => bytes.iter().fold(0, |mixed, &byte| mixed << 8 | u64::from(byte)),
+    };
+    (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8
 }
 
 fn equal_by_field(info: &'static MessageInfo, a: &[u8], b: &[u8]) -> bool {

@@ -1,8 +1,8 @@
 //! Finding a field's values among the records of a regular message.
 
-use super::read::take_value;
+use super::read::{take_value, varint_size};
 use super::{LEN, Records, VARINT, Value};
-use crate::schema::{Field, MessageInfo};
+use crate::schema::{Field, Label, MessageInfo};
 
 /// The values in one field's records. A packed field has one, whose payload is the packed data.
 #[derive(Clone)]
@@ -16,6 +16,14 @@ impl<'a> Iterator for Values<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Value<'a>> {
+        // Usually the next record is another element of a list.
+        if let [tag @ ..0x80, ref rest @ ..] = *self.records.0
+            && u32::from(tag) == self.field.number << 3 | u32::from(LEN)
+            && self.field.label == Label::Repeated
+        {
+            self.records.0 = rest;
+            return take_value(&mut self.records.0, LEN);
+        }
         loop {
             let record = self.records.next()?;
             if record.number > self.field.number {
@@ -29,27 +37,57 @@ impl<'a> Iterator for Values<'a> {
     }
 }
 
-/// Skips the records that come before field `number`, as far as their tags are short.
+/// Where the search for a field has ended.
+pub struct Place<'a> {
+    /// All but the records that come before the field, as far as their tags are short.
+    pub rest: &'a [u8],
+    /// The tag that `rest` starts with and what follows it, if the tag is short.
+    head: Option<(u32, &'a [u8])>,
+}
+
 #[inline(always)]
-pub fn skip_to(mut message: &[u8], number: u32) -> &[u8] {
+pub fn seek(mut message: &[u8], number: u32) -> Place<'_> {
     loop {
-        let (tag, value, rest) = match *message {
-            [tag @ ..0x80, value, ref rest @ ..] => (u32::from(tag), value, rest),
-            [low, high @ ..0x80, value, ref rest @ ..] => {
-                (u32::from(low & 0x7f) | u32::from(high) << 7, value, rest)
+        let (tag, value) = match *message {
+            [tag @ ..0x80, _, ..] => (u32::from(tag), &message[1..]),
+            [low, high @ ..0x80, _, ..] => {
+                (u32::from(low & 0x7f) | u32::from(high) << 7, &message[2..])
             }
-            _ => return message,
+            _ => return Place { rest: message, head: None },
         };
+        if tag >= number << 3 {
+            return Place { rest: message, head: Some((tag, value)) };
+        }
         let after = match (tag as u8 & 7, value) {
-            _ if tag >> 3 >= number => return message,
-            (LEN, ..0x80) => rest.get(usize::from(value)..),
-            (VARINT, ..0x80) => Some(rest),
-            (VARINT, _) => {
-                rest.iter().position(|&byte| byte < 0x80).and_then(|last| rest.get(last + 1..))
-            }
+            (LEN, &[size @ ..0x80, ref rest @ ..]) => rest.get(usize::from(size)..),
+            (VARINT, &[..0x80, ref rest @ ..]) => Some(rest),
+            (VARINT, _) => match value.first_chunk().copied().and_then(varint_size) {
+                Some(size) => value.get(size..),
+                None => after_record(message),
+            },
             _ => after_record(message),
         };
         message = after.unwrap_or_default();
+    }
+}
+
+impl<'a> Place<'a> {
+    /// The value of the singular or packed `field` that was sought, given its own `wire_type`.
+    #[inline(always)]
+    pub fn value(self, field: &'static Field, wire_type: u8) -> Option<Value<'a>> {
+        match self.head {
+            Some((tag, mut value)) if tag == field.number << 3 | u32::from(wire_type) => {
+                take_value(&mut value, wire_type)
+            }
+            _ if self.is_past(field.number) || self.rest.is_empty() => None,
+            _ => find_slowly(self.rest, field),
+        }
+    }
+
+    /// Whether the next record is known to come after field `number`.
+    #[inline(always)]
+    pub fn is_past(&self, number: u32) -> bool {
+        self.head.is_some_and(|(tag, _)| tag >> 3 > number)
     }
 }
 
@@ -61,41 +99,13 @@ fn after_record(message: &[u8]) -> Option<&[u8]> {
 
 #[inline(always)]
 pub fn values<'a>(message: &'a [u8], field: &'static Field) -> Values<'a> {
-    Values { records: Records(skip_to(message, field.number)), field }
+    Values { records: Records(seek(message, field.number).rest), field }
 }
 
 /// The value of a singular or packed field.
 #[inline(always)]
 pub fn find<'a>(message: &'a [u8], field: &'static Field) -> Option<Value<'a>> {
-    find_at(skip_to(message, field.number), field)
-}
-
-/// The number of the first record, if its tag takes two bytes at most.
-#[inline(always)]
-pub fn first_number(message: &[u8]) -> Option<u32> {
-    match *message {
-        [tag @ ..0x80, ..] => Some(u32::from(tag >> 3)),
-        [low, high @ ..0x80, ..] => Some(u32::from(low & 0x7f) >> 3 | u32::from(high) << 4),
-        _ => None,
-    }
-}
-
-/// Like [`find`], on what [`skip_to`] has left.
-#[inline(always)]
-pub fn find_at<'a>(message: &'a [u8], field: &'static Field) -> Option<Value<'a>> {
-    // Usually the next record is the field's own, with a tag of one or two bytes.
-    let tag = field.number << 3 | u32::from(field.wire_type);
-    let mut rest = match *message {
-        [] => return None,
-        [only, ref rest @ ..] if u32::from(only) == tag && tag < 0x80 => rest,
-        [low @ 0x80..=0xff, high, ref rest @ ..]
-            if u32::from(low & 0x7f) | u32::from(high) << 7 == tag && high < 0x80 =>
-        {
-            rest
-        }
-        _ => return find_slowly(message, field),
-    };
-    take_value(&mut rest, field.wire_type)
+    seek(message, field.number).value(field, field.wire_type)
 }
 
 #[inline(never)]

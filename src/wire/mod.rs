@@ -20,7 +20,7 @@ mod rewrite;
 mod validate;
 pub mod write;
 
-pub use equal::{equal, same_bytes};
+pub use equal::{equal, fingerprint, same_bytes};
 pub use error::{Cause, WireError};
 pub use fields::*;
 pub use map::*;

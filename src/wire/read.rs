@@ -26,8 +26,15 @@ pub fn take_varint(data: &mut &[u8]) -> Option<u64> {
 
 /// The high bit of each byte that would end a varint.
 #[inline(always)]
-pub(super) fn last_bytes(word: [u8; 8]) -> u64 {
+fn last_bytes(word: [u8; 8]) -> u64 {
     !u64::from_le_bytes(word) & 0x8080_8080_8080_8080
+}
+
+/// The size of the varint that `word` starts with, if it ends there.
+#[inline(always)]
+pub(super) fn varint_size(word: [u8; 8]) -> Option<usize> {
+    let ends = last_bytes(word);
+    (ends != 0).then(|| ends.trailing_zeros() as usize / 8 + 1)
 }
 
 #[inline(never)]
@@ -177,6 +184,11 @@ pub fn packed_count(field: &Field, payload: &[u8]) -> usize {
     match field.coding {
         Coding::Fixed32 => payload.len() / 4,
         Coding::Fixed64 => payload.len() / 8,
-        _ => payload.iter().filter(|&&byte| byte < 0x80).count(),
+        _ => varint_count(payload),
     }
+}
+
+#[inline(always)]
+pub fn varint_count(payload: &[u8]) -> usize {
+    payload.iter().filter(|&&byte| byte < 0x80).count()
 }

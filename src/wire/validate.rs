@@ -4,9 +4,11 @@
 //! leaves to [`Validator::record`], which has the full rules and finds every error.
 
 mod rules;
+mod seen;
 
-use super::{Cause, MAX_DEPTH, MAX_SIZE, WireError, last_bytes};
-use crate::schema::{Check, MESSAGES, MessageInfo};
+use self::seen::Seen;
+use super::{Cause, MAX_DEPTH, MAX_SIZE, WireError, varint_size};
+use crate::schema::{Check, MESSAGES, MessageInfo, Step};
 
 pub struct Validated {
     /// The levels of nesting below the message.
@@ -29,16 +31,21 @@ pub fn validate_within(
     if data.len() > MAX_SIZE {
         return Err(WireError::new(Cause::TooLarge, 0));
     }
-    let mut validator = Validator {
-        input: data,
-        tail: [0; 2 * WINDOW],
-        fewest_levels_left: levels,
-        irregular: false,
-    };
-    let tail = &data[data.len().saturating_sub(WINDOW)..];
-    validator.tail[WINDOW - tail.len()..WINDOW].copy_from_slice(tail);
-    validator.message(info, 0, data.len(), levels)?;
-    Ok(Validated { height: levels - validator.fewest_levels_left, regular: !validator.irregular })
+    if data.len() < Seen::WORTHWHILE_FROM {
+        Validator::run(info, data, levels, &mut [])
+    } else {
+        validate_large(info, data, levels)
+    }
+}
+
+/// Apart, so that a small input is spared the stack for the table.
+#[inline(never)]
+fn validate_large(
+    info: &MessageInfo,
+    data: &[u8],
+    levels: u8,
+) -> Result<Validated, Box<WireError>> {
+    Validator::run(info, data, levels, &mut [Seen::NOTHING; Seen::PLACES])
 }
 
 /// The bytes of a record that are read without looking where it ends: two of tag, one of length,
@@ -50,6 +57,7 @@ struct Validator<'a> {
     input: &'a [u8],
     /// The input's last window, then zeros.
     tail: [u8; 2 * WINDOW],
+    seen: &'a mut [Seen],
     fewest_levels_left: u8,
     irregular: bool,
 }
@@ -63,7 +71,44 @@ struct Cursor {
     oneofs: u8,
 }
 
+/// Where a run of plain records ends.
+enum Stop {
+    End,
+    /// At a record with a sub-message of this type, which is yet to be checked.
+    Child {
+        id: u16,
+        from: usize,
+        next: usize,
+        floor: u32,
+    },
+    /// At a record whose payload needs a longer look.
+    Payload {
+        check: Check,
+        from: usize,
+        next: usize,
+        floor: u32,
+    },
+    Unsure,
+}
+
 impl Validator<'_> {
+    #[inline(always)]
+    fn run(
+        info: &MessageInfo,
+        input: &[u8],
+        levels: u8,
+        seen: &mut [Seen],
+    ) -> Result<Validated, Box<WireError>> {
+        let mut tail = [0; 2 * WINDOW];
+        let last = &input[input.len().saturating_sub(WINDOW)..];
+        tail[WINDOW - last.len()..WINDOW].copy_from_slice(last);
+        let mut validator =
+            Validator { input, tail, seen, fewest_levels_left: levels, irregular: false };
+        validator.message(info, 0, input.len(), levels)?;
+        let height = levels - validator.fewest_levels_left;
+        Ok(Validated { height, regular: !validator.irregular })
+    }
+
     fn message(
         &mut self,
         info: &MessageInfo,
@@ -72,95 +117,98 @@ impl Validator<'_> {
         levels: u8,
     ) -> Result<(), Box<WireError>> {
         let mut cursor = Cursor { at: start, floor: 0, oneofs: 0 };
-        while cursor.at < end {
-            let outcome = match self.plain_record(info, cursor, end, levels) {
-                Some(Plain { next, floor, child: None }) => {
-                    (cursor.at, cursor.floor) = (next, floor);
-                    continue;
+        let error = loop {
+            (cursor.at, cursor.floor) = match self.plain_run(info.steps, &mut cursor, end, levels) {
+                Stop::End => return Ok(()),
+                Stop::Child { id, from, next, floor } if levels > 0 => {
+                    let below = levels - 1;
+                    self.fewest_levels_left = self.fewest_levels_left.min(below);
+                    if !seen::repeats(self.seen, self.input, cursor.at..next, id, below)
+                        && let Err(error) = self.message(&MESSAGES[id as usize], from, next, below)
+                    {
+                        break error;
+                    }
+                    (next, floor)
                 }
-                Some(Plain { next, floor, child: Some((id, from)) }) => {
-                    self.fewest_levels_left = self.fewest_levels_left.min(levels - 1);
-                    let inside = match from < next {
-                        true => self.message(&MESSAGES[id as usize], from, next, levels - 1),
-                        false => Ok(()),
-                    };
-                    inside.map(|()| Cursor { at: next, floor, ..cursor })
+                Stop::Payload { check, from, next, floor }
+                    if rules::check_payload(check, &self.input[from..next]).is_ok() =>
+                {
+                    (next, floor)
                 }
-                None => self.record(info, cursor, end, levels),
+                _ => match self.record(info, cursor, end, levels) {
+                    Ok(next) => {
+                        cursor.oneofs = next.oneofs;
+                        (next.at, next.floor)
+                    }
+                    Err(error) => break error,
+                },
             };
-            match outcome {
-                Ok(next) => cursor = next,
-                Err(error) => return Err(self.locate(error, info, start, cursor.at, end)),
-            }
-        }
-        Ok(())
+        };
+        Err(self.locate(error, info, start, cursor.at, end))
     }
 
-    /// A known field in its regular place, with a short tag and length, if it is valid.
+    /// Passes valid known fields in their regular places, with short tags and lengths. It calls
+    /// nothing, so that its values stay in registers.
     #[inline(always)]
-    fn plain_record(
-        &self,
-        info: &MessageInfo,
-        cursor: Cursor,
-        end: usize,
-        levels: u8,
-    ) -> Option<Plain> {
-        let Cursor { at, floor, .. } = cursor;
-        let window: &[u8; WINDOW] = match self.input.get(at..at + WINDOW) {
-            Some(window) => window.first_chunk()?,
-            None => self.tail.get(at + WINDOW - self.input.len()..)?.first_chunk()?,
-        };
-        let (tag, at, rest): (_, _, &[u8; WINDOW - 2]) = match *window {
-            [low @ ..0x80, ..] => (u32::from(low), at + 1, window[1..].first_chunk()?),
-            [low, high @ ..0x80, ..] => {
-                (u32::from(low & 0x7f) | u32::from(high) << 7, at + 2, window[2..].first_chunk()?)
-            }
-            _ => return None,
-        };
-        let step = info.steps.get(tag as usize >> 3)?;
-        if tag != u32::from(step.plain_tag) || tag < floor {
-            return None;
-        }
-        let floor = tag + u32::from(step.once);
-        let [first, second, ..] = *rest;
-        if step.check == Check::Varint {
-            let ends = last_bytes(*rest.first_chunk()?);
-            let size = match first {
-                ..0x80 => 1,
-                _ if ends == 0 => return None,
-                _ => ends.trailing_zeros() as usize / 8 + 1,
+    fn plain_run(&self, steps: &[Step], cursor: &mut Cursor, end: usize, levels: u8) -> Stop {
+        // An empty sub-message has nothing to check, once its level has been counted.
+        let counted = self.fewest_levels_left < levels;
+        while cursor.at < end {
+            let at = cursor.at;
+            let Some(window) = self.window(at) else { return Stop::Unsure };
+            let (tag, at, rest): (_, _, &[u8]) = match *window {
+                [low @ ..0x80, ..] => (u32::from(low), at + 1, &window[1..WINDOW - 1]),
+                [low, high @ ..0x80, ..] => {
+                    (u32::from(low & 0x7f) | u32::from(high) << 7, at + 2, &window[2..])
+                }
+                _ => return Stop::Unsure,
             };
-            return (at + size <= end).then_some(Plain { next: at + size, floor, child: None });
+            let step = steps.get(tag as usize >> 3);
+            let Some(step) = step.filter(|s| tag == u32::from(s.plain_tag) && tag >= cursor.floor)
+            else {
+                return Stop::Unsure;
+            };
+            let floor = tag + u32::from(step.once);
+            let (from, size) = match (rest[0], rest[1]) {
+                (..0x80, _) if step.check == Check::Varint => (at, 1),
+                _ if step.check == Check::Varint => {
+                    match rest.first_chunk().copied().and_then(varint_size) {
+                        Some(size) => (at, size),
+                        None => return Stop::Unsure,
+                    }
+                }
+                (size @ ..0x80, _) => (at + 1, usize::from(size)),
+                (low, high @ ..0x80) => (at + 2, usize::from(low & 0x7f) | usize::from(high) << 7),
+                _ => return Stop::Unsure,
+            };
+            let next = from + size;
+            match step.check {
+                _ if next > end => return Stop::Unsure,
+                Check::Varint => {}
+                Check::Message if size == 0 && counted => {}
+                Check::Message => return Stop::Child { id: step.child, from, next, floor },
+                Check::Utf8 if rest[0] <= SHORT as u8 && is_ascii(&rest[1..], rest[0].into()) => {}
+                // The length stands in for the last byte of an empty list.
+                Check::Varints if rest[0] <= 10 && rest[usize::from(rest[0])] < 0x80 => {}
+                check => return Stop::Payload { check, from, next, floor },
+            }
+            (cursor.at, cursor.floor) = (next, floor);
         }
-        let (from, size) = match (first, second) {
-            (..0x80, _) => (at + 1, usize::from(first)),
-            (_, ..0x80) => (at + 2, usize::from(first & 0x7f) | usize::from(second) << 7),
-            _ => return None,
-        };
-        let next = Some(from + size).filter(|&next| next <= end)?;
-        if step.check == Check::Message {
-            return (levels > 0).then_some(Plain { next, floor, child: Some((step.child, from)) });
-        }
-        let valid = match step.check {
-            Check::Utf8 if first <= SHORT as u8 => is_ascii(rest.last_chunk()?, size),
-            // The length stands in for the last byte of an empty list.
-            Check::Varints if first <= 10 => rest[usize::from(first)] < 0x80,
-            check => rules::check_payload(check, self.input.get(from..next)?).is_ok(),
-        };
-        valid.then_some(Plain { next, floor, child: None })
+        Stop::End
     }
-}
 
-struct Plain {
-    next: usize,
-    floor: u32,
-    /// The type of a sub-message that is yet to be checked, and where it starts.
-    child: Option<(u16, usize)>,
+    #[inline(always)]
+    fn window(&self, at: usize) -> Option<&[u8; WINDOW]> {
+        if at < self.input.len().saturating_sub(WINDOW) {
+            return self.input[at..].first_chunk();
+        }
+        self.tail.get(at + WINDOW - self.input.len()..)?.first_chunk()
+    }
 }
 
 /// Whether the first `size` bytes are ASCII, with no branch on the size.
 #[inline(always)]
-fn is_ascii(bytes: &[u8; SHORT], size: usize) -> bool {
+fn is_ascii(bytes: &[u8], size: usize) -> bool {
     static MASKS: [[u8; SHORT]; 2] = [[0x80; SHORT], [0; SHORT]];
     let mask = &MASKS.as_flattened()[SHORT - size..][..SHORT];
     let words = bytes.as_chunks().0.iter().zip(mask.as_chunks().0);

@@ -155,10 +155,9 @@ impl<'py> Encoder<'py> {
         field: &Field,
         depth: u8,
     ) -> Outcome {
-        let after = wire::skip_to(rest, field.number);
-        let mut pending = rest.len() - after.len();
-        let reaches_field = wire::first_number(after).is_none_or(|next| next <= field.number);
-        for record in Records(if reaches_field { after } else { &[] })
+        let place = wire::seek(rest, field.number);
+        let mut pending = rest.len() - place.rest.len();
+        for record in Records(if place.is_past(field.number) { &[] } else { place.rest })
             .take_while(|record| record.number <= field.number)
         {
             if record.belongs_to(field) {

@@ -105,7 +105,7 @@ pub fn new_class<'py>(
         for name in [field.attribute].iter().chain(field.former_names) {
             descriptors.push(ffi::PyGetSetDef {
                 name: leak_text(name)?,
-                get: Some(entry::get_field),
+                get: Some(entry::getter(field)),
                 set: Some(entry::set_field),
                 doc: leak_text(doc)?,
                 closure: leak(vec![Accessor { info, field: Some(field), keywords }]),

@@ -1,55 +1,40 @@
 //! Keeps the objects that are read from a large message out of the young garbage collections.
 //!
 //! A walk over a module makes hundreds of thousands of objects, and the collections that they set
-//! off took as long as the walk. So such a message, and its lists, are *deferred*: noted here
-//! instead of tracked. That is always safe, since the collector takes what it cannot see to be
+//! off took as long as the walk. So such a message, and its lists, are *deferred*: marked in the
+//! pool instead of tracked. That is always safe, since the collector takes what it cannot see to be
 //! alive. All are tracked before a full collection, so that it finds every cycle.
 //!
 //! Free-threaded Python has no young collections, and nothing is deferred there.
 
-use std::cell::{Cell, RefCell};
-use std::ptr;
+use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyList, PyString};
 
-use super::{Message, Object};
+use super::{Message, Object, pool};
 
 /// Bounds the garbage that cycles can hold in a process that never has a full collection.
 const INPUTS_BETWEEN_TRACKING: u32 = 16;
 
-struct Deferred {
-    /// Null where a message has been freed.
-    messages: RefCell<Vec<*mut ffi::PyObject>>,
-    alive: Cell<usize>,
-    /// Large inputs decoded since `messages` was last empty.
-    inputs: Cell<u32>,
-    hooked: Cell<bool>,
-}
-
-// SAFETY: it is used only with the GIL held, since `may_defer` is false without one.
-unsafe impl Sync for Deferred {}
-
-static DEFERRED: Deferred = Deferred {
-    messages: RefCell::new(Vec::new()),
-    alive: Cell::new(0),
-    inputs: Cell::new(0),
-    hooked: Cell::new(false),
-};
+/// Large inputs decoded since nothing was deferred.
+static INPUTS: AtomicU32 = AtomicU32::new(0);
+static HOOKED: AtomicBool = AtomicBool::new(false);
 
 /// Whether the objects of a large input that is being decoded may be deferred.
 pub fn may_defer(py: Python<'_>) -> PyResult<bool> {
-    if cfg!(Py_GIL_DISABLED) {
+    if !pool::is_usable(py) {
         return Ok(false);
     }
-    if !DEFERRED.hooked.get() {
+    if !HOOKED.load(Relaxed) {
         let hook = wrap_pyfunction!(track_before_full_collection, py)?;
         py.import("gc")?.getattr("callbacks")?.call_method1("append", (hook,))?;
-        DEFERRED.hooked.set(true);
+        HOOKED.store(true, Relaxed);
     }
-    DEFERRED.inputs.set(DEFERRED.inputs.get() + 1);
-    if DEFERRED.inputs.get() > INPUTS_BETWEEN_TRACKING {
+    if pool::is_empty() || INPUTS.fetch_add(1, Relaxed) >= INPUTS_BETWEEN_TRACKING {
         track_all(py);
     }
     Ok(true)
@@ -60,7 +45,7 @@ fn track_before_full_collection(
     phase: &Bound<'_, PyString>,
     info: &Bound<'_, PyDict>,
 ) -> PyResult<()> {
-    if DEFERRED.alive.get() > 0
+    if !pool::is_empty()
         && phase == "start"
         && info.as_any().get_item(pyo3::intern!(info.py(), "generation"))?.eq(2)?
     {
@@ -70,14 +55,9 @@ fn track_before_full_collection(
 }
 
 fn track_all(py: Python<'_>) {
-    DEFERRED.alive.set(0);
-    DEFERRED.inputs.set(0);
-    for message in DEFERRED.messages.take() {
-        // SAFETY: a message takes itself off the list when it is freed.
-        if let Some(message) = unsafe { Borrowed::from_ptr_or_opt(py, message) } {
-            unsafe { Message::assume(&message) }.track();
-        }
-    }
+    INPUTS.store(0, Relaxed);
+    // SAFETY: the pool shows only live messages.
+    pool::sweep(|message| unsafe { Message::assume(&Borrowed::from_ptr(py, message)).undefer() });
 }
 
 /// Tracks a message or a list. Python itself tracks one whose `__class__` has a finalizer.
@@ -88,29 +68,6 @@ pub(super) fn track(object: &Object<'_>) {
         if ffi::PyObject_GC_IsTracked(object.as_ptr()) == 0 {
             ffi::PyObject_GC_Track(object.as_ptr().cast());
         }
-    }
-}
-
-/// Notes a message, and gives its place. `None` means that it must be tracked after all.
-#[inline]
-pub(super) fn defer(message: *mut ffi::PyObject) -> Option<u32> {
-    let mut messages = DEFERRED.messages.borrow_mut();
-    // Freed places are not used again, so give up once they are most of the list.
-    let wasteful = messages.len() > 2 * DEFERRED.alive.get() + (1 << 20);
-    let place = u32::try_from(messages.len()).ok().filter(|&place| place < 1 << 30 && !wasteful)?;
-    messages.push(message);
-    DEFERRED.alive.set(DEFERRED.alive.get() + 1);
-    Some(place)
-}
-
-#[inline]
-pub(super) fn forget(place: u32) {
-    DEFERRED.alive.set(DEFERRED.alive.get() - 1);
-    if DEFERRED.alive.get() == 0 {
-        DEFERRED.inputs.set(0);
-        DEFERRED.messages.take();
-    } else {
-        DEFERRED.messages.borrow_mut()[place as usize] = ptr::null_mut();
     }
 }
 
@@ -127,11 +84,16 @@ impl Clone for Hidden {
 }
 
 impl Hidden {
-    #[inline]
-    pub(super) fn hide(&self, list: &Object<'_>) {
-        // SAFETY: the caller passes a list, and Python allows one to be untracked.
-        unsafe { ffi::PyObject_GC_UnTrack(list.as_ptr().cast()) };
-        self.0.set(true);
+    /// Untracks `value` if it is a list. It must be going into a message that
+    /// [defers](Message::defers).
+    #[inline(always)]
+    pub fn hide(value: &Object<'_>) -> Self {
+        let is_list = value.is_exact_instance_of::<PyList>();
+        if is_list {
+            // SAFETY: Python allows a list to be untracked.
+            unsafe { ffi::PyObject_GC_UnTrack(value.as_ptr().cast()) };
+        }
+        Self(Cell::new(is_list))
     }
 
     #[inline]

@@ -18,13 +18,17 @@ pub struct Encoded<'py> {
     /// No less than the levels of nesting in these bytes.
     pub height: u8,
     flags: u8,
-    /// Where the field last found starts. A later field cannot come before it.
-    last_found: u16,
+    /// The index of the field last looked for, and where its search ended. Neither it nor a later
+    /// field can come before that.
+    bookmark: [u8; 2],
 }
+
+/// Equal for two values that are alive together only if they are the same slice.
+pub type Address = (NonNull<u8>, u32);
 
 /// The input was irregular. The owner holds it too, after these bytes.
 const RESPELLED: u8 = 1;
-/// Objects that are read from these bytes wait for a full collection.
+/// Messages that are read from these bytes go in the pool, and wait for a full collection.
 const DEFERRED: u8 = 2;
 
 impl<'py> Encoded<'py> {
@@ -40,7 +44,7 @@ impl<'py> Encoded<'py> {
             len: data.len() as u32,
             height: 0,
             flags: 0,
-            last_found: 0,
+            bookmark: [0; 2],
         })
     }
 
@@ -70,9 +74,8 @@ impl<'py> Encoded<'py> {
         unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len as usize) }
     }
 
-    /// Equal for two values that are alive together only if they are the same slice.
     #[inline]
-    pub fn address(&self) -> (NonNull<u8>, u32) {
+    pub fn address(&self) -> Address {
         (self.start, self.len)
     }
 
@@ -87,7 +90,7 @@ impl<'py> Encoded<'py> {
             len: part.len() as u32,
             height: self.height.saturating_sub(1),
             flags: self.flags & DEFERRED,
-            last_found: 0,
+            bookmark: [0; 2],
         }
     }
 
@@ -101,24 +104,39 @@ impl<'py> Encoded<'py> {
         self.flags & DEFERRED != 0
     }
 
+    /// Whether the whole input holds enough messages to fill a huge page.
+    pub(super) fn is_in_huge_input(&self) -> bool {
+        self.owner.cast::<PyBytes>().is_ok_and(|input| input.as_bytes().len() >= 1 << 20)
+    }
+
     #[inline]
     pub fn defer_if(&mut self, deferred: bool) {
         self.flags |= if deferred { DEFERRED } else { 0 };
     }
 
-    /// The value of a singular or packed field. Fields are mostly read in order, or one is read again,
-    /// so the search starts at the last one found if it can.
+    /// The value of a singular or packed field, whose own `wire_type` is given so that it can be a
+    /// constant. Fields are mostly read in order, so the search starts at the bookmark if it can.
     #[inline(always)]
-    pub fn find(&mut self, field: &'static Field) -> Option<Value<'_>> {
-        // SAFETY: invariant 4. The slice does not borrow the fields that are written below.
+    pub fn find(&mut self, field: &'static Field, wire_type: u8) -> Option<Value<'_>> {
+        // SAFETY: invariant 4. The slice does not borrow the bookmark.
         let all = unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len as usize) };
-        let rest = all
-            .get(self.last_found.into()..)
-            .filter(|rest| wire::first_number(rest).is_some_and(|first| first <= field.number));
-        let rest = wire::skip_to(rest.unwrap_or(all), field.number);
-        let value = wire::find_at(rest, field)?;
-        self.last_found = u16::try_from(all.len() - rest.len()).unwrap_or(0);
-        Some(value)
+        let [index, offset] = self.bookmark;
+        let start = if field.index >= index.into() { offset.into() } else { 0 };
+        let place = wire::seek(all.get(start..)?, field.number);
+        if let (Ok(index), Ok(offset)) =
+            (field.index.try_into(), (all.len() - place.rest.len()).try_into())
+        {
+            self.bookmark = [index, offset];
+        }
+        place.value(field, wire_type)
+    }
+
+    /// The payload of a sub-message or a packed field, found as by [`Self::find`].
+    #[inline(always)]
+    pub fn find_part(&mut self, field: &'static Field) -> Option<Self> {
+        let payload = NonNull::from(self.find(field, wire::LEN)?.payload);
+        // SAFETY: invariant 4. It is a pointer only so that `self` is not borrowed twice.
+        Some(self.part(unsafe { payload.as_ref() }))
     }
 
     /// The irregular input that these bytes were rewritten from.

@@ -11,8 +11,9 @@ use pyo3::types::{PyBool, PyDict, PyTuple, PyType};
 use super::boundary::enter;
 use super::class::{Accessor, first_accessor};
 use super::{Message, Object, dict_items};
+use crate::python::get::Shortcut;
 use crate::python::state::State;
-use crate::python::{construct, copy, decode, encode, equal, get, merge, set};
+use crate::python::{construct, copy, decode, encode, equal, merge, set};
 use crate::schema::Field;
 
 type Raw = *mut ffi::PyObject;
@@ -107,13 +108,29 @@ pub(super) unsafe extern "C" fn compare(this: Raw, other: Raw, operator: c_int) 
 unsafe fn field_of(this: &Message<'_>, accessor: *mut c_void) -> PyResult<&'static Field> {
     // SAFETY: `new_class` made this pointer from an `Accessor` that is never freed.
     match unsafe { &*accessor.cast::<Accessor>() } {
-        Accessor { info, field: Some(field), .. } if ptr::eq(*info, this.info()) => Ok(field),
+        Accessor { info, field: Some(field), .. } if this.is_of(info) => Ok(field),
         _ => Err(PyTypeError::new_err("this field belongs to another message type")),
     }
 }
 
-pub(super) unsafe extern "C" fn get_field(this: Raw, accessor: *mut c_void) -> Raw {
-    unsafe { method(this, |this| get::get(this, field_of(this, accessor)?)) }
+pub(super) fn getter(field: &Field) -> ffi::getter {
+    macro_rules! one_for_each {
+        ($($shortcut:ident)*) => {
+            match Shortcut::of(field) {$(
+                Shortcut::$shortcut => {
+                    unsafe extern "C" fn get_field(this: Raw, accessor: *mut c_void) -> Raw {
+                        unsafe {
+                            method(this, #[inline(always)] |this| {
+                                Shortcut::$shortcut.get(this, field_of(this, accessor)?)
+                            })
+                        }
+                    }
+                    get_field
+                }
+            )*}
+        };
+    }
+    one_for_each!(None Varint Name Text Child Integers)
 }
 
 pub(super) unsafe extern "C" fn set_field(this: Raw, value: Raw, accessor: *mut c_void) -> c_int {

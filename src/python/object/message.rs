@@ -2,16 +2,16 @@
 
 use std::cell::{Cell, Ref, RefCell, UnsafeCell};
 use std::ffi::{c_int, c_void};
-use std::mem::{offset_of, take};
+use std::mem::{ManuallyDrop, offset_of, take};
 use std::ptr;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyType};
+use pyo3::types::{PyBytes, PyType};
 
 use super::builtins::owned;
 use super::release::release;
-use super::{Encoded, Object, class, collector, reference_count};
+use super::{Encoded, Object, class, collector, pool};
 use crate::python::classes;
 use crate::python::state::State;
 use crate::schema::{MESSAGES, MessageInfo};
@@ -22,15 +22,21 @@ struct Layout<'py> {
     weak_references: Cell<*mut ffi::PyObject>,
     state: RefCell<State<'py>>,
     id: u16,
-    /// `UNTRACKED`, `TRACKED`, or the message's place among the deferred.
-    tracking: Cell<u32>,
+    tracking: Cell<Tracking>,
+    /// Whether the memory is the pool's rather than Python's.
+    pooled: bool,
     #[cfg(Py_GIL_DISABLED)]
     lock: std::sync::Mutex<()>,
 }
 
-/// A message that holds no Python object cannot be in a cycle, so the collector is spared it.
-const UNTRACKED: u32 = u32::MAX;
-const TRACKED: u32 = u32::MAX - 1;
+#[derive(Clone, Copy, PartialEq)]
+enum Tracking {
+    /// A message that holds no Python object cannot be in a cycle, so the collector is spared it.
+    Needless,
+    /// Until the next full collection.
+    Deferred,
+    Tracked,
+}
 
 pub(super) const SIZE: usize = size_of::<Layout<'_>>();
 pub(super) const WEAK_REFERENCES: usize = offset_of!(Layout<'static>, weak_references);
@@ -41,11 +47,27 @@ pub(super) const WEAK_REFERENCES: usize = offset_of!(Layout<'static>, weak_refer
 pub struct Message<'py>(Object<'py>);
 
 impl<'py> Message<'py> {
-    /// A message of the library's own class for `info`.
-    #[inline]
-    pub fn new(py: Python<'py>, info: &'static MessageInfo, state: State<'py>) -> PyResult<Self> {
+    /// An empty message of the library's own class for `info`.
+    pub fn new(py: Python<'py>, info: &'static MessageInfo) -> PyResult<Self> {
         // SAFETY: `classes` holds only classes for which `class_info` gave this type.
-        unsafe { Self::allocate(classes::message_class(py, info)?, info, true, state) }
+        unsafe { Self::allocate(classes::message_class(py, info)?, info, true, State::default()) }
+    }
+
+    /// A sub-message that stands on `part` of its parent's bytes.
+    #[inline(always)]
+    pub fn child(info: &'static MessageInfo, part: Encoded<'py>) -> PyResult<Self> {
+        let py = part.py();
+        let class = classes::message_class(py, info)?;
+        let cell = part.is_deferred().then(|| pool::take(|| part.is_in_huge_input())).flatten();
+        // SAFETY: as in `new`, and a cell has room for the layout.
+        unsafe {
+            let Some(cell) = cell else {
+                return Self::allocate(class, info, true, State::of(part));
+            };
+            ffi::PyObject_Init(cell, class.as_type_ptr());
+            initialise(cell, info, State::of(part), Tracking::Needless, true);
+            Ok(Self(Bound::from_owned_ptr(py, cell)))
+        }
     }
 
     /// A message of `class`, which may be a user's subclass.
@@ -85,20 +107,10 @@ impl<'py> Message<'py> {
                 true => ffi::PyType_GenericAlloc(class.as_type_ptr(), 0),
                 false => ffi::PyObject_GC_New(class.as_type_ptr()),
             };
-            let object = owned(class.py(), memory)?;
-            let layout = memory.cast::<Layout<'py>>();
+            let message = Self(owned(class.py(), memory)?);
             let holds_objects = !state.slots.is_empty();
-            (&raw mut (*layout).weak_references).write(Cell::new(ptr::null_mut()));
-            (&raw mut (*layout).state).write(RefCell::new(state));
-            (&raw mut (*layout).id).write(info.id);
-            (&raw mut (*layout).tracking).write(Cell::new(if tracked {
-                TRACKED
-            } else {
-                UNTRACKED
-            }));
-            #[cfg(Py_GIL_DISABLED)]
-            (&raw mut (*layout).lock).write(std::sync::Mutex::new(()));
-            let message = Self(object);
+            let tracking = if tracked { Tracking::Tracked } else { Tracking::Needless };
+            initialise(memory, info, state, tracking, false);
             if holds_objects {
                 message.track();
             }
@@ -130,7 +142,7 @@ impl<'py> Message<'py> {
             _ if object.is_none() || object.is_exact_instance_of::<PyBytes>() => return None,
             _ => Self::cast(object)?,
         };
-        (message.layout().id == info.id).then_some(message)
+        message.is_of(info).then_some(message)
     }
 
     #[inline]
@@ -142,6 +154,11 @@ impl<'py> Message<'py> {
     #[inline]
     pub fn info(&self) -> &'static MessageInfo {
         &MESSAGES[self.layout().id as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn is_of(&self, info: &MessageInfo) -> bool {
+        self.layout().id == info.id
     }
 
     #[inline]
@@ -163,15 +180,24 @@ impl<'py> Message<'py> {
     /// the objects that it removes instead of dropping them.
     #[inline(always)]
     pub fn with<R>(&self, step: impl FnOnce(&mut State<'py>) -> R) -> R {
-        let layout = self.layout();
+        self.look(
+            #[inline(always)]
+            |state| {
+                let result = step(state);
+                if self.layout().tracking.get() == Tracking::Needless && !state.slots.is_empty() {
+                    self.defer_or_track();
+                }
+                result
+            },
+        )
+    }
+
+    /// Like [`Self::with`], for a step that adds no slot.
+    #[inline(always)]
+    pub fn look<R>(&self, step: impl FnOnce(&mut State<'py>) -> R) -> R {
         #[cfg(Py_GIL_DISABLED)]
-        let _guard = pyo3::sync::MutexExt::lock_py_attached(&layout.lock, self.py());
-        let mut state = layout.state.borrow_mut();
-        let result = step(&mut state);
-        if layout.tracking.get() == UNTRACKED && !state.slots.is_empty() {
-            self.defer_or_track(&state);
-        }
-        result
+        let _guard = pyo3::sync::MutexExt::lock_py_attached(&self.layout().lock, self.py());
+        step(&mut self.layout().state.borrow_mut())
     }
 
     #[inline(always)]
@@ -179,36 +205,56 @@ impl<'py> Message<'py> {
         self.layout().state.borrow()
     }
 
-    #[inline]
-    fn defer_or_track(&self, state: &State<'py>) {
-        let may_wait = state.decoded.as_ref().is_some_and(Encoded::is_deferred);
-        let place = may_wait.then(|| collector::defer(self.0.as_ptr())).flatten();
-        self.layout().tracking.set(place.unwrap_or(TRACKED));
-        if place.is_none() {
-            collector::track(&self.0);
+    #[inline(always)]
+    fn defer_or_track(&self) {
+        if self.layout().pooled {
+            self.layout().tracking.set(Tracking::Deferred);
+            // SAFETY: the message is alive, and in the pool.
+            unsafe { pool::mark(self.0.as_ptr()) };
+        } else {
+            self.track();
         }
     }
 
-    /// Lets a new list in a slot wait for a full collection, if this message does.
-    #[inline]
-    pub fn defer_list(&self, index: u16) {
-        if self.layout().tracking.get() < TRACKED
-            && let Some(slot) = self.shared_state().slot(index)
-            && slot.value.is_exact_instance_of::<PyList>()
-        {
-            slot.hidden.hide(&slot.value);
-        }
+    /// Whether this message, and the lists that it is given, wait for a full collection.
+    #[inline(always)]
+    pub fn defers(&self) -> bool {
+        self.layout().pooled && self.layout().tracking.get() != Tracking::Tracked
     }
 
-    /// Shows the collector a new message, or one just taken off the deferred, and its lists.
-    pub(super) fn track(&self) {
-        // Python may hold a dead message for a while before it frees it.
-        let alive = reference_count(&self.0) > 0;
-        self.layout().tracking.set(if alive { TRACKED } else { UNTRACKED });
-        if alive {
-            collector::track(&self.0);
+    #[inline]
+    fn track(&self) {
+        self.layout().tracking.set(Tracking::Tracked);
+        collector::track(&self.0);
+    }
+
+    /// Shows the collector a deferred message and its lists.
+    pub(super) fn undefer(&self) {
+        if self.layout().tracking.get() == Tracking::Deferred {
+            self.track();
             self.shared_state().slots.iter().for_each(|slot| slot.hidden.reveal(&slot.value));
         }
+    }
+}
+
+/// Writes all of a new message but its header.
+#[inline(always)]
+unsafe fn initialise(
+    memory: *mut ffi::PyObject,
+    info: &MessageInfo,
+    state: State<'_>,
+    tracking: Tracking,
+    pooled: bool,
+) {
+    let layout = memory.cast::<Layout<'_>>();
+    unsafe {
+        (&raw mut (*layout).weak_references).write(Cell::new(ptr::null_mut()));
+        (&raw mut (*layout).state).write(RefCell::new(state));
+        (&raw mut (*layout).id).write(info.id);
+        (&raw mut (*layout).tracking).write(Cell::new(tracking));
+        (&raw mut (*layout).pooled).write(pooled);
+        #[cfg(Py_GIL_DISABLED)]
+        (&raw mut (*layout).lock).write(std::sync::Mutex::new(()));
     }
 }
 
@@ -231,7 +277,9 @@ pub(super) unsafe extern "C" fn traverse(
 pub(super) unsafe extern "C" fn clear(object: *mut ffi::PyObject) -> c_int {
     // SAFETY: the collector calls this attached, with a live message.
     let object = unsafe { Borrowed::from_ptr(Python::assume_attached(), object) };
-    release(unsafe { Message::assume(&object) }.with(|state| take(&mut state.slots)));
+    let slots = unsafe { Message::assume(&object) }.look(|state| take(&mut state.slots));
+    // SAFETY: nothing else drops them.
+    unsafe { release(&mut ManuallyDrop::new(slots)) };
     0
 }
 
@@ -240,20 +288,22 @@ pub(super) unsafe extern "C" fn dealloc(object: *mut ffi::PyObject) {
     unsafe {
         let layout = object.cast::<Layout<'_>>();
         ffi::PyObject_GC_UnTrack(object.cast());
-        if let place @ ..TRACKED = (*layout).tracking.get() {
-            collector::forget(place);
-        }
         if cfg!(Py_GIL_DISABLED) || !(*layout).weak_references.get().is_null() {
             ffi::PyObject_ClearWeakRefs(object);
         }
-        let State { slots, .. } = (&raw const (*layout).state).read().into_inner();
+        let State { decoded, record, slots, written: _, touched: _ } = (*layout).state.get_mut();
+        if !slots.is_empty() || slots.spilled() {
+            release(slots);
+        }
+        ptr::drop_in_place(decoded);
+        ptr::drop_in_place(record);
         #[cfg(Py_GIL_DISABLED)]
         ptr::drop_in_place(&raw mut (*layout).lock);
         let class = ffi::Py_TYPE(object);
-        ffi::PyObject_GC_Del(object.cast());
-        ffi::Py_DECREF(class.cast());
-        if !slots.is_empty() {
-            release(slots);
+        match (*layout).pooled {
+            true => pool::give_back(object),
+            false => ffi::PyObject_GC_Del(object.cast()),
         }
+        ffi::Py_DECREF(class.cast());
     }
 }

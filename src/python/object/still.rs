@@ -48,6 +48,7 @@ impl Still {
                 record: None,
                 written: state.written,
                 slots: state.slots.clone(),
+                touched: state.touched,
             }));
         }
         look(&message.shared_state())
