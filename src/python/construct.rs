@@ -13,7 +13,7 @@ use super::object::{Encoded, Message, Object, Still, hold_still, new_bytes};
 use super::record::Scalar;
 use super::scratch;
 use super::set::set;
-use super::state::Origin;
+use super::slots::Origin;
 use crate::schema::{Field, Kind, Label, MESSAGES, MessageInfo, suggest};
 use crate::wire::write;
 
@@ -52,7 +52,7 @@ pub fn fill<'a, 'py: 'a>(
             (field.kind, field.label, field.oneof)
             && Message::cast_as(value, &MESSAGES[id as usize]).is_some()
         {
-            message.with(|state| state.put(field.index, value.clone(), Origin::Assigned));
+            message.with(|state| state.slots.put(field.index, value.clone(), Origin::Assigned));
         } else {
             set(message, field, value)?;
         }

@@ -6,6 +6,7 @@ use pyo3::types::{PyDict, PyList};
 use super::encode;
 use super::get::{get, set_fields};
 use super::object::Message;
+use super::slots::Slot;
 use super::state::State;
 use crate::schema::Field;
 use crate::wire::{self, Records};
@@ -23,18 +24,16 @@ pub fn shallow<'py>(message: &Message<'py>) -> PyResult<Message<'py>> {
     for field in set_fields(message)?.into_iter().filter(|field| field.message().is_some()) {
         get(message, field)?;
     }
-    let mut copy = message.with(|state| {
-        let (decoded, slots) = (state.decoded.clone(), state.slots.clone());
-        let mut copy = State { decoded, slots, touched: state.touched, ..State::default() };
+    let (mut copy, slots) = message.with(|state| {
+        let mut copy = State { decoded: state.decoded.clone(), ..State::default() };
         info.fields.iter().for_each(|field| copy_cell(message, state, &mut copy, field));
-        copy
+        (copy, state.slots.clone())
     });
-    for slot in &mut copy.slots {
-        if slot.value.is_exact_instance_of::<PyList>()
-            || slot.value.is_exact_instance_of::<PyDict>()
-        {
-            slot.value = slot.value.call_method0("copy")?;
-        }
+    for Slot { value, index, origin } in slots.iter() {
+        let is_container =
+            value.is_exact_instance_of::<PyList>() || value.is_exact_instance_of::<PyDict>();
+        let value = if is_container { value.call_method0("copy")? } else { value.clone() };
+        copy.slots.put(index, value, origin);
     }
     message.sibling(copy)
 }

@@ -8,7 +8,8 @@ use pyo3::types::{PyDict, PyList};
 use super::convert::plain_number;
 use super::encode::with_regular;
 use super::object::{Message, Object, Still, hold_still};
-use super::state::{Origin, Slot, State};
+use super::slots::{Origin, SlotRef};
+use super::state::State;
 use crate::schema::{Field, Kind, Label, MESSAGES, MessageInfo};
 use crate::wire::{self, MAX_DEPTH};
 
@@ -53,7 +54,7 @@ impl Twins<'_> {
     #[inline(always)]
     fn states(&self, info: &MessageInfo, a: &State<'_>, b: &State<'_>) -> bool {
         let same_struct = || match (&a.record, &b.record) {
-            (Some(ours), Some(theirs)) => ours.equal(&**theirs),
+            (Some(ours), Some(theirs)) => ours.prost.equal(&theirs.prost),
             _ => false,
         };
         let small = |state: &State<'_>| {
@@ -61,21 +62,24 @@ impl Twins<'_> {
                 decoded.height <= MAX_DEPTH - MOST_MESSAGES && decoded.bytes().len() < MOST_BYTES
             })
         };
-        a.written == b.written
-            && a.slots.len() == b.slots.len()
+        a.written() == b.written()
             && small(a)
             && wire::same_bytes(a.bytes(), b.bytes())
-            && (a.written == 0 || same_struct())
-            && a.slots.iter().zip(&b.slots).all(|(a, b)| self.slots(info, a, b))
+            && (a.written() == 0 || same_struct())
+            && {
+                let mut theirs = b.slots.iter();
+                a.slots.iter().all(|a| theirs.next().is_some_and(|b| self.slots(info, a, b)))
+                    && theirs.next().is_none()
+            }
     }
 
     #[inline(always)]
-    fn slots(&self, info: &MessageInfo, a: &Slot<'_>, b: &Slot<'_>) -> bool {
+    fn slots(&self, info: &MessageInfo, a: SlotRef<'_, '_>, b: SlotRef<'_, '_>) -> bool {
         let Some(field) = info.fields.get(a.index as usize) else { return false };
         if a.index != b.index || a.origin == Origin::Packed {
             return false;
         }
-        let (a, b) = (&a.value, &b.value);
+        let (a, b) = (a.value, b.value);
         match field.label {
             Label::Repeated => match (a.cast_exact(), b.cast_exact()) {
                 (Ok(a), Ok(b)) => self.lists(field.kind, a, b),

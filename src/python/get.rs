@@ -10,12 +10,13 @@ use super::convert::{self, scalar_object, value_object};
 use super::object::{Encoded, Message, Object, common_text, new_list};
 use super::packed;
 use super::record::Scalar;
-use super::state::{Origin, State};
+use super::slots::Origin;
+
 use crate::schema::{Field, Kind, Label};
 use crate::wire;
 
 /// A scalar read from a message of this many bytes is kept, so that the next read does not scan.
-const KEEP_SCALARS_FROM: usize = 384;
+const KEEP_SCALARS_FROM: usize = 2048;
 
 #[inline(never)]
 pub fn get<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
@@ -38,7 +39,7 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
     let found = message.look(
         #[inline(always)]
         |state| {
-            if let Some(slot) = state.slot(field.index) {
+            if let Some(slot) = state.slots.get(field.index) {
                 return Found::Ready(Ok(slot.value.clone()));
             }
             if state.bytes().len() >= KEEP_SCALARS_FROM && !state.is_written(field) {
@@ -66,7 +67,7 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
 /// Making it can run Python code, so that is done unlocked, and again if the field has changed.
 #[inline(always)]
 fn kept<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
-    let found = message.look(|state| match state.slot(field.index) {
+    let found = message.look(|state| match state.slots.get(field.index) {
         Some(slot) if slot.origin != Origin::Packed => Some(slot.value.clone()),
         _ => None,
     });
@@ -75,9 +76,8 @@ fn kept<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'
 
 #[inline(never)]
 fn first_read<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
-    let is_decoded =
-        |state: &State<'_>| state.slot(field.index).is_none() && !state.is_written(field);
-    while let Some(source) = message.look(|state| is_decoded(state).then(|| state.decoded.clone()))
+    while let Some(source) =
+        message.look(|state| state.is_only_decoded(field).then(|| state.decoded.clone()))
     {
         let object = read(message.py(), source.as_ref(), field)?;
         let address = source.as_ref().map(Encoded::address);
@@ -168,9 +168,9 @@ pub fn set_fields(message: &Message<'_>) -> PyResult<Vec<&'static Field>> {
         }
         state.slots.clone()
     });
-    for slot in slots {
+    for slot in slots.iter() {
         let Some(field) = info.fields.get(slot.index as usize) else { continue };
-        let value = &slot.value;
+        let value = slot.value;
         is_set[slot.index as usize] = match field.label {
             Label::Optional => !value.is_none(),
             Label::Implicit if field.is_number() => {

@@ -12,7 +12,8 @@ use super::object::{Encoded, Message, Object, is_buffer, new_bytes};
 use super::record::Scalar;
 use super::scratch;
 use super::set::{store_object, store_scalar};
-use super::state::{Origin, State};
+use super::slots::Origin;
+use super::state::State;
 use super::unknown;
 use crate::schema::{Field, Label};
 use crate::wire::{self, LEN, Record, Records, Rules, Value};
@@ -132,7 +133,7 @@ impl Merger {
 #[inline]
 fn extend_numbers(target: &Message<'_>, field: &'static Field, numbers: &[u64]) -> PyResult<()> {
     let in_struct = |state: &mut State<'_>| {
-        if !field.in_struct || state.slot(field.index).is_some() {
+        if !field.in_struct || state.slots.get(field.index).is_some() {
             return None;
         }
         let decoded = if state.is_written(field) { None } else { wire::find(state.bytes(), field) };

@@ -19,6 +19,7 @@ mod record_types;
 mod reflection;
 mod scratch;
 mod set;
+mod slots;
 mod state;
 mod unknown;
 

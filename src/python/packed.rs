@@ -9,7 +9,8 @@ use super::object::{
     Encoded, Message, Object, buffer_of, contiguous, list_items, new_bytes, new_list,
 };
 use super::record::Scalar;
-use super::state::{Origin, State};
+use super::slots::Origin;
+use super::state::State;
 use crate::schema::{Coding, Field, Kind};
 use crate::wire::{self, Records, write};
 
@@ -33,7 +34,7 @@ impl Packed<'_> {
 
 /// The value of a field that has no list.
 fn of<'py>(state: &mut State<'py>, field: &'static Field) -> Packed<'py> {
-    if let Some(payload) = state.slot(field.index).and_then(|slot| slot.value.cast().ok()) {
+    if let Some(payload) = state.slots.get(field.index).and_then(|slot| slot.value.cast().ok()) {
         return Packed::Assigned(Bound::clone(payload));
     }
     if let Some(cell) = state.written_cell(field) {
@@ -50,7 +51,7 @@ fn list_or_packed<'py>(
     message: &Message<'py>,
     field: &'static Field,
 ) -> Result<Object<'py>, Packed<'py>> {
-    message.with(|state| match state.slot(field.index) {
+    message.with(|state| match state.slots.get(field.index) {
         Some(slot) if slot.origin != Origin::Packed => Ok(slot.value.clone()),
         _ => Err(of(state, field)),
     })
@@ -66,10 +67,10 @@ pub fn into_list<'py>(message: &Message<'py>, field: &'static Field) -> PyResult
         let list = list(message.py(), field, numbers.payload(), usize::MAX)?;
         let current = message.with(|state| {
             let has_list =
-                state.slot(field.index).is_some_and(|slot| slot.origin != Origin::Packed);
+                state.slots.get(field.index).is_some_and(|slot| slot.origin != Origin::Packed);
             (!has_list && of(state, field).payload() == numbers.payload()).then(|| {
                 state.unwrite(field);
-                state.put(field.index, list.clone(), Origin::Assigned)
+                state.slots.put(field.index, list.clone(), Origin::Assigned)
             })
         });
         if current.is_some() {

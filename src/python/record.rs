@@ -39,6 +39,36 @@ impl<'a> Scalar<'a> {
     }
 }
 
+/// A prost struct, and which of its fields have been written.
+#[derive(Default)]
+pub struct Written<R: ?Sized = dyn Record> {
+    /// A bit for each, by index.
+    pub fields: u64,
+    pub prost: R,
+}
+
+impl Written {
+    #[inline(always)]
+    pub fn has(&self, field: &Field) -> bool {
+        field.in_struct && self.fields >> field.index & 1 != 0
+    }
+
+    /// A copy that tells which fields are written, but has none of their values.
+    pub fn outline(&self) -> Box<Self> {
+        Box::new(Written { fields: self.fields, prost: () })
+    }
+}
+
+impl Record for () {
+    fn cell(&self, _: u16) -> Option<&dyn Cell> {
+        None
+    }
+
+    fn cell_mut(&mut self, _: u16) -> Option<&mut dyn Cell> {
+        None
+    }
+}
+
 /// A prost struct.
 pub trait Record: Any {
     fn cell(&self, index: u16) -> Option<&dyn Cell>;

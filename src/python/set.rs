@@ -9,7 +9,8 @@ use super::convert::{self, Checked, Refusal, normalised, shown, wrong_type};
 use super::object::{Message, Object, dict_items, in_python, list_items, new_list};
 use super::packed;
 use super::record::Scalar;
-use super::state::{Origin, Slot, State};
+use super::slots::Origin;
+use super::state::State;
 use crate::schema::{Field, Label};
 use crate::wire;
 
@@ -71,7 +72,7 @@ pub fn store_scalar(message: &Message<'_>, field: &Field, value: Option<Scalar<'
             (Some(cell), None) => cell.reset(),
             (None, _) => {}
         }
-        state.remove(field.index)
+        state.slots.remove(field.index)
     });
 }
 
@@ -91,30 +92,31 @@ pub fn store_object<'py>(
 
         state.unwrite(field);
         // A field given its own object keeps its decoded bytes for as long as they fit.
-        let same = state.slot(field.index).filter(|slot| slot.value.is(&object));
+        let same = state.slots.get(field.index).filter(|slot| slot.value.is(&object));
         let origin = same.map_or(origin, |slot| slot.origin);
-        (rival, state.put(field.index, object, origin))
+        (rival, state.slots.put(field.index, object, origin))
     });
 }
 
-/// Returns the slot of the member that was set, to be dropped once unlocked.
+/// Returns the object of the member that was set, to be dropped once unlocked.
 fn unset_siblings<'py>(
     message: &Message<'py>,
     state: &mut State<'py>,
     field: &Field,
-) -> Option<Slot<'py>> {
-    let set = message.info().siblings(field).find(|sibling| match state.slot(sibling.index) {
-        Some(slot) => !slot.value.is_none(),
-        None => wire::find(state.bytes(), sibling).is_some(),
-    })?;
+) -> Option<Object<'py>> {
+    let set =
+        message.info().siblings(field).find(|sibling| match state.slots.get(sibling.index) {
+            Some(slot) => !slot.value.is_none(),
+            None => wire::find(state.bytes(), sibling).is_some(),
+        })?;
     let none = message.py().None().into_bound(message.py());
-    state.put(set.index, none, Origin::Assigned)
+    state.slots.put(set.index, none, Origin::Assigned)
 }
 
 /// Whether `value` is the field's own list or dict, which then stays.
 #[inline]
 fn is_own(message: &Message<'_>, field: &Field, value: &Object<'_>) -> bool {
-    message.with(|state| state.slot(field.index).is_some_and(|slot| slot.value.is(value)))
+    message.with(|state| state.slots.get(field.index).is_some_and(|slot| slot.value.is(value)))
 }
 
 fn is_string(value: &Object<'_>) -> bool {
@@ -172,7 +174,7 @@ fn set_list<'py>(message: &Message<'py>, field: &'static Field, value: &Object<'
                 cell.reset();
                 cell.extend(&numbers);
             }
-            state.remove(field.index)
+            state.slots.remove(field.index)
         });
     } else {
         let items = converted(value, |item| normalised(field.kind, item))?;

@@ -7,16 +7,16 @@ use pyo3::types::{PyBytes, PyDict, PyList};
 
 use super::decode::rewritten;
 use super::object::{Message, Object, dict_items, list_items, new_bytes};
-use super::state::{Origin, UNKNOWN_SLOT};
+use super::slots::{Origin, UNKNOWN_SLOT};
 use crate::wire::{self, Rules};
 
 pub fn append(message: &Message<'_>, records: &[u8]) -> PyResult<()> {
     let empty = PyList::empty(message.py()).into_any();
     let chunks = message.with(|state| {
-        if let Some(slot) = state.slot(UNKNOWN_SLOT) {
+        if let Some(slot) = state.slots.get(UNKNOWN_SLOT) {
             return slot.value.clone();
         }
-        state.put(UNKNOWN_SLOT, empty.clone(), Origin::Assigned);
+        state.slots.put(UNKNOWN_SLOT, empty.clone(), Origin::Assigned);
         empty.clone()
     });
     chunks.cast::<PyList>()?.append(new_bytes(message.py(), records)?)
@@ -27,7 +27,7 @@ pub fn own<'py>(message: &Message<'py>) -> PyResult<Bound<'py, PyBytes>> {
     let mut records = Vec::new();
     let merged = message.with(|state| {
         wire::unknown(message.info(), state.bytes()).for_each(|record| records.extend(record));
-        state.slot(UNKNOWN_SLOT).map(|slot| slot.value.clone())
+        state.slots.get(UNKNOWN_SLOT).map(|slot| slot.value.clone())
     });
     if let Some(chunks) = merged {
         for chunk in list_items(chunks.cast()?) {
@@ -48,9 +48,9 @@ pub fn discard<'py>(root: &Message<'py>) -> PyResult<()> {
         }
         strip_decoded(&message)?;
         let (_merged, slots) =
-            message.with(|state| (state.remove(UNKNOWN_SLOT), state.slots.clone()));
+            message.with(|state| (state.slots.remove(UNKNOWN_SLOT), state.slots.clone()));
         let mut visit = |object: &Object<'py>| waiting.extend(Message::cast(object).cloned());
-        for slot in slots {
+        for slot in slots.iter() {
             let field = message.info().fields.get(slot.index as usize);
             if field.is_none_or(|field| field.message().is_none()) {
                 continue;
@@ -60,7 +60,7 @@ pub fn discard<'py>(root: &Message<'py>) -> PyResult<()> {
             } else if let Ok(dict) = slot.value.cast::<PyDict>() {
                 dict_items(dict).for_each(|[_, value]| visit(&value));
             } else {
-                visit(&slot.value);
+                visit(slot.value);
             }
         }
     }

@@ -43,17 +43,16 @@ pub struct Step {
     pub child: u16,
 }
 
-/// What makes a field's payload valid. The values are far apart so that a `match` compiles to
-/// comparisons, which the processor predicts better than a jump table.
+/// What makes a field's payload valid.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Check {
-    Nothing = 0,
-    Varint = 1,
-    Utf8 = 64,
-    Message = 32,
-    Varints = 96,
-    Words32 = 97,
-    Words64 = 98,
+    Nothing,
+    Varint,
+    Utf8,
+    Message,
+    Varints,
+    Words32,
+    Words64,
 }
 
 impl Step {

@@ -11,10 +11,10 @@ use smallvec::SmallVec;
 use self::slots::Shared;
 use super::fault::Outcome;
 use super::unchanged::slot_unchanged;
-use crate::python::object::{Encoded, Message, hold_still};
+use crate::python::object::{Encoded, Message, Object, hold_still};
 use crate::python::record::indices;
 use crate::python::scratch;
-use crate::python::state::{Origin, Slot, UNKNOWN_SLOT};
+use crate::python::slots::{Origin, Slot, UNKNOWN_SLOT};
 use crate::schema::{Field, MessageInfo};
 use crate::wire::{self, MAX_DEPTH, Plan, Records};
 
@@ -57,13 +57,13 @@ impl<'py> Encoder<'py> {
         let info = message.info();
         let start = self.plan.bytes.len();
         // One consistent view: the struct is encoded at once, and the rest is held.
-        let mut slots = SmallVec::<[Slot<'py>; 8]>::new();
+        let mut slots = SmallVec::<[Slot<Object<'py>>; 8]>::new();
         let (decoded, mut written) = message.with(|state| {
             if let Some(record) = &state.record {
-                record.encode(info, state.written, &mut self.plan.bytes);
+                record.prost.encode(info, record.fields, &mut self.plan.bytes);
             }
-            state.slots.iter().for_each(|slot| slots.push(slot.clone()));
-            (state.decoded.clone(), state.written)
+            state.slots.iter().for_each(|slot| slots.push(slot.cloned()));
+            (state.decoded.clone(), state.written())
         });
         if decoded.is_none() && slots.is_empty() {
             return Ok(());
@@ -71,7 +71,7 @@ impl<'py> Encoder<'py> {
         let bytes = decoded.as_ref().map_or(&[][..], Encoded::bytes);
         if slots.iter().any(|slot| slot.origin == Origin::Read) {
             hold_still(message.py(), |still| {
-                slots.retain(|slot| !slot_unchanged(still, info, slot, bytes))
+                slots.retain(|slot| !slot_unchanged(still, info, slot.as_ref(), bytes))
             });
         }
         if slots.is_empty() && written == 0 {
@@ -92,7 +92,7 @@ impl<'py> Encoder<'py> {
                 self.copy_around(info, decoded, &mut rest, field, depth)?;
             }
             if index == next_slot {
-                self.slot(field, &slots[0], depth)?;
+                self.slot(field, slots[0].as_ref(), depth)?;
                 slots = &slots[1..];
             } else {
                 // The struct wrote nothing for a default.

@@ -9,14 +9,15 @@ use pyo3::types::{PyBytes, PyDict, PyList};
 
 use crate::python::convert::plain_number;
 use crate::python::object::{Message, Object, Still};
-use crate::python::state::{Origin, Slot, State};
+use crate::python::slots::{Origin, SlotRef};
+use crate::python::state::State;
 use crate::schema::{Field, Kind, Label, MessageInfo};
 use crate::wire::{self, Entry, Value};
 
 /// Whether the decoded bytes are still all there is to a message.
 #[inline]
 pub fn state_unchanged(still: &Still, info: &MessageInfo, state: &State<'_>) -> bool {
-    state.written == 0
+    state.written() == 0
         && !state.decoded.as_ref().is_some_and(|decoded| decoded.is_respelled())
         && state.slots.iter().all(|slot| slot.origin == Origin::Read)
         && state.slots.iter().all(|slot| slot_unchanged(still, info, slot, state.bytes()))
@@ -24,9 +25,14 @@ pub fn state_unchanged(still: &Still, info: &MessageInfo, state: &State<'_>) -> 
 
 /// Whether the decoded `bytes` of a message still stand for this slot.
 #[inline]
-pub fn slot_unchanged(still: &Still, info: &MessageInfo, slot: &Slot<'_>, bytes: &[u8]) -> bool {
+pub fn slot_unchanged(
+    still: &Still,
+    info: &MessageInfo,
+    slot: SlotRef<'_, '_>,
+    bytes: &[u8],
+) -> bool {
     let Some(field) = info.fields.get(slot.index as usize) else { return false };
-    let value = &slot.value;
+    let value = slot.value;
     match field.label {
         _ if slot.origin != Origin::Read => false,
         Label::Repeated => value.cast_exact().is_ok_and(|list| is_list(still, field, list, bytes)),

@@ -9,7 +9,8 @@ use super::{KEEP_SCALARS_FROM, get};
 use crate::python::convert::scalar_object;
 use crate::python::object::{Encoded, Message, Object, common_text, new_list, new_text};
 use crate::python::record::Scalar;
-use crate::python::state::{Origin, State};
+use crate::python::slots::Origin;
+use crate::python::state::State;
 use crate::schema::{Coding, Field, Kind, Label};
 use crate::wire::{self, LEN, VARINT};
 
@@ -60,8 +61,8 @@ type Outcome<'py> = PyResult<Option<Object<'py>>>;
 /// The decoded bytes, if they alone have the field and are quick to search.
 #[inline(always)]
 fn small_source<'a, 'py>(state: &'a mut State<'py>, field: &Field) -> Option<&'a mut Encoded<'py>> {
-    let is_pristine = state.is_pristine(field);
-    state.decoded.as_mut().filter(|all| is_pristine && all.bytes().len() < KEEP_SCALARS_FROM)
+    let alone = state.is_only_decoded(field);
+    state.decoded.as_mut().filter(|all| alone && all.bytes().len() < KEEP_SCALARS_FROM)
 }
 
 #[inline(always)]
@@ -143,7 +144,8 @@ fn kept<'py>(
         #[inline(always)]
         |state| {
             let Some(source) = small_source(state, field) else {
-                let slot = state.slot(field.index).filter(|slot| slot.origin != Origin::Packed);
+                let slot =
+                    state.slots.get(field.index).filter(|slot| slot.origin != Origin::Packed);
                 return Err(slot.map(|slot| slot.value.clone()));
             };
             match source.find_part(field) {

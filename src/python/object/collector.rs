@@ -7,7 +7,6 @@
 //!
 //! Free-threaded Python has no young collections, and nothing is deferred there.
 
-use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
@@ -71,43 +70,19 @@ pub(super) fn track(object: &Object<'_>) {
     }
 }
 
-/// Marks a slot whose list the collector does not track.
-#[derive(Default)]
-pub struct Hidden(Cell<bool>);
-
-impl Clone for Hidden {
-    /// Only the slot in the message answers for the list.
-    #[inline]
-    fn clone(&self) -> Self {
-        Self::default()
+/// Untracks `value` if it is a list, and says whether it was. [`reveal_list`] undoes it.
+#[inline(always)]
+pub fn hide_list(value: &Object<'_>) -> bool {
+    let is_list = value.is_exact_instance_of::<PyList>();
+    if is_list {
+        // SAFETY: Python allows a list to be untracked.
+        unsafe { ffi::PyObject_GC_UnTrack(value.as_ptr().cast()) };
     }
+    is_list
 }
 
-impl Hidden {
-    /// Untracks `value` if it is a list. It must be going into a message that
-    /// [defers](Message::defers).
-    #[inline(always)]
-    pub fn hide(value: &Object<'_>) -> Self {
-        let is_list = value.is_exact_instance_of::<PyList>();
-        if is_list {
-            // SAFETY: Python allows a list to be untracked.
-            unsafe { ffi::PyObject_GC_UnTrack(value.as_ptr().cast()) };
-        }
-        Self(Cell::new(is_list))
-    }
-
-    #[inline]
-    pub(super) fn reveal(&self, list: &Object<'_>) {
-        if self.0.take() {
-            track(list);
-        }
-    }
-
-    /// For a slot that is going: a list that outlives it is an ordinary list again.
-    #[inline]
-    pub fn release(&self, list: &Object<'_>) {
-        if self.0.get() && super::reference_count(list) > 1 {
-            self.reveal(list);
-        }
+pub fn reveal_list(value: &Object<'_>) {
+    if value.is_exact_instance_of::<PyList>() {
+        track(value);
     }
 }

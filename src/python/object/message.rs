@@ -232,7 +232,7 @@ impl<'py> Message<'py> {
     pub(super) fn undefer(&self) {
         if self.layout().tracking.get() == Tracking::Deferred {
             self.track();
-            self.shared_state().slots.iter().for_each(|slot| slot.hidden.reveal(&slot.value));
+            self.look(|state| state.slots.reveal_lists());
         }
     }
 }
@@ -291,8 +291,9 @@ pub(super) unsafe extern "C" fn dealloc(object: *mut ffi::PyObject) {
         if cfg!(Py_GIL_DISABLED) || !(*layout).weak_references.get().is_null() {
             ffi::PyObject_ClearWeakRefs(object);
         }
-        let State { decoded, record, slots, written: _, touched: _ } = (*layout).state.get_mut();
-        if !slots.is_empty() || slots.spilled() {
+        let State { decoded, record, slots } = (*layout).state.get_mut();
+        // Empty slots have nothing to drop.
+        if !slots.is_empty() {
             release(slots);
         }
         ptr::drop_in_place(decoded);

@@ -34,7 +34,7 @@ mod words;
 pub use boundary::in_python;
 pub use builtins::*;
 pub use class::{base_class, class_info, new_class};
-pub use collector::{Hidden, may_defer};
+pub use collector::{hide_list, may_defer, reveal_list};
 pub use encoded::{Address, Encoded};
 pub use message::Message;
 pub use still::{Still, hold_still};

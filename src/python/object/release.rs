@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use std::ptr;
 
-use crate::python::state::Slots;
+use crate::python::slots::Slots;
 
 /// Drops a message's slots in place, without letting a long chain of messages overflow the stack.
 /// They must not be used or dropped again.

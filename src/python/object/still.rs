@@ -45,10 +45,8 @@ impl Still {
         if cfg!(Py_GIL_DISABLED) {
             return look(&message.with(|state| State {
                 decoded: state.decoded.clone(),
-                record: None,
-                written: state.written,
+                record: state.record.as_ref().map(|record| record.outline()),
                 slots: state.slots.clone(),
-                touched: state.touched,
             }));
         }
         look(&message.shared_state())

@@ -125,7 +125,7 @@ fn derived_encoder_fits(message: &MessageDescriptor) -> bool {
 fn record_types(schema: &Schema) -> Result<String> {
     let mut out = format!(
         "// {NOTICE}\nuse super::record::*;\nuse crate::messages::*;\n\n\
-         pub fn new_record(message: u16) -> Option<Box<dyn Record>> {{\n    Some(match message {{\n"
+         pub fn new_record(message: u16) -> Option<Box<Written>> {{\n    Some(match message {{\n"
     );
     let mut cells = String::new();
     for (id, message) in schema.messages.iter().enumerate() {
@@ -136,7 +136,7 @@ fn record_types(schema: &Schema) -> Result<String> {
         if !held.is_empty() {
             let path = rust_type(message.full_name());
             let encoder = if derived_encoder_fits(message) { "derived" } else { "by_field" };
-            writeln!(out, "        {id} => Box::<{path}>::default(),")?;
+            writeln!(out, "        {id} => Box::<Written<{path}>>::default(),")?;
             writeln!(cells, "record!({path}, {encoder}, {});", held.join(", "))?;
         }
     }

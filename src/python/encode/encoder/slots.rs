@@ -8,7 +8,7 @@ use crate::python::convert::{self, shown, wrong_type};
 use crate::python::encode::fault::{Fault, Outcome};
 
 use crate::python::object::{Encoded, Message, Object, dict_items, list_items, reference_count};
-use crate::python::state::{Origin, Slot};
+use crate::python::slots::{Origin, SlotRef};
 use crate::schema::{Field, Kind, Label, MessageInfo};
 use crate::wire::{Cause, MAX_DEPTH, Plan, Position, Span, write};
 
@@ -35,8 +35,13 @@ impl<'py> Encoder<'py> {
     }
 
     #[inline(always)]
-    pub(super) fn slot(&mut self, field: &'static Field, slot: &Slot<'py>, depth: u8) -> Outcome {
-        let value = &slot.value;
+    pub(super) fn slot(
+        &mut self,
+        field: &'static Field,
+        slot: SlotRef<'_, 'py>,
+        depth: u8,
+    ) -> Outcome {
+        let value = slot.value;
         let outcome = match field.label {
             _ if slot.origin == Origin::Packed => self.bytes(field, value),
             Label::Repeated => return self.list(field, as_list(value)?, depth),
