@@ -190,5 +190,9 @@ pub fn packed_count(field: &Field, payload: &[u8]) -> usize {
 
 #[inline(always)]
 pub fn varint_count(payload: &[u8]) -> usize {
-    payload.iter().filter(|&&byte| byte < 0x80).count()
+    let (words, rest) = payload.as_chunks();
+    // Each byte of the product sums the bytes below it, and the top one sums them all.
+    let in_word =
+        |&word| ((last_bytes(word) >> 7).wrapping_mul(0x0101_0101_0101_0101) >> 56) as usize;
+    words.iter().map(in_word).sum::<usize>() + rest.iter().filter(|&&byte| byte < 0x80).count()
 }

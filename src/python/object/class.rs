@@ -10,8 +10,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyTuple, PyType};
 
 use super::builtins::owned;
-use super::vectorcall::{self, Keywords};
-use super::{Object, bound_decode, entry, message};
+use super::by_name::ByName;
+use super::{Object, attributes, bound_decode, entry, message, vectorcall};
 use crate::schema::{Field, MessageInfo};
 
 static BASE: OnceLock<Py<PyType>> = OnceLock::new();
@@ -20,7 +20,7 @@ static BASE: OnceLock<Py<PyType>> = OnceLock::new();
 pub(super) struct Accessor {
     pub info: &'static MessageInfo,
     pub field: Option<&'static Field>,
-    pub keywords: &'static Keywords,
+    pub keywords: &'static ByName<&'static Field>,
 }
 
 /// Python keeps pointers into a class's definition, and classes last as long as the process.
@@ -99,7 +99,13 @@ pub fn new_class<'py>(
     if !parent.is_subclass(base_class(parent.py())?.bind(parent.py()))? || size != message::SIZE {
         return Err(PyTypeError::new_err("the parent class lacks a message's layout"));
     }
-    let keywords = &*Box::leak(Box::new(Keywords::new(parent.py(), info)));
+    let py = parent.py();
+    let keywords = info.fields.iter().map(|field| (field.attribute, field));
+    let keywords = &*Box::leak(Box::new(ByName::new(py, keywords)));
+    // The terminator names the type too, so that `class_info` works for a class with no fields.
+    let fields = info.fields.iter().map(Some).chain([None]);
+    let accessors = &*Vec::leak(fields.map(|field| Accessor { info, field, keywords }).collect());
+    let closure = |index: usize| ptr::from_ref(&accessors[index]).cast_mut().cast();
     let mut descriptors = Vec::new();
     for (field, doc) in info.fields.iter().zip(field_docs) {
         for name in [field.attribute].iter().chain(field.former_names) {
@@ -108,18 +114,19 @@ pub fn new_class<'py>(
                 get: Some(entry::getter(field)),
                 set: Some(entry::set_field),
                 doc: leak_text(doc)?,
-                closure: leak(vec![Accessor { info, field: Some(field), keywords }]),
+                closure: closure(field.index.into()),
             });
         }
     }
-    // The terminator names the type too, so that `class_info` works for a class with no fields.
-    let closure = leak(vec![Accessor { info, field: None, keywords }]);
-    descriptors.push(ffi::PyGetSetDef { closure, ..Default::default() });
+    descriptors
+        .push(ffi::PyGetSetDef { closure: closure(info.fields.len()), ..Default::default() });
     let doc = CString::new(doc)?;
-    let slots = [(ffi::Py_tp_getset, leak(descriptors)), (ffi::Py_tp_doc, doc.as_ptr() as _)];
-    let class =
-        create(parent, name, &[&slots[..], vectorcall::slot(parent.py()).as_slice()].concat())?;
+    let mut slots =
+        vec![(ffi::Py_tp_getset, leak(descriptors)), (ffi::Py_tp_doc, doc.as_ptr() as _)];
+    slots.extend(vectorcall::slot(py).into_iter().chain(attributes::slot(py, info)));
+    let class = create(parent, name, &slots)?;
     vectorcall::install(&class);
+    attributes::install(&class, info, accessors)?;
     // SAFETY: the class is new.
     unsafe { bound_decode::install(&class) }?;
     Ok(class)

@@ -14,7 +14,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
-use super::{Message, Object, pool};
+use super::{Message, Object, has_known_layouts, pool};
 
 /// Bounds the garbage that cycles can hold in a process that never has a full collection.
 const INPUTS_BETWEEN_TRACKING: u32 = 16;
@@ -25,7 +25,7 @@ static HOOKED: AtomicBool = AtomicBool::new(false);
 
 /// Whether the objects of a large input that is being decoded may be deferred.
 pub fn may_defer(py: Python<'_>) -> PyResult<bool> {
-    if !pool::is_usable(py) {
+    if !has_known_layouts(py) {
         return Ok(false);
     }
     if !HOOKED.load(Relaxed) {

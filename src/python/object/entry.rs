@@ -77,7 +77,7 @@ pub(super) unsafe extern "C" fn call_class(
             let fields = (0..count).map(|index| {
                 let name = ffi::PyTuple_GetItem(names, index);
                 let field = match keywords.get(name) {
-                    Some(field) => field,
+                    Some(&field) => field,
                     None => construct::field_named(info, &Borrowed::from_ptr(py, name))?,
                 };
                 Ok((field, Bound::ref_from_ptr(py, &*values.offset(index))))
@@ -108,7 +108,7 @@ pub(super) unsafe extern "C" fn compare(this: Raw, other: Raw, operator: c_int) 
 unsafe fn field_of(this: &Message<'_>, accessor: *mut c_void) -> PyResult<&'static Field> {
     // SAFETY: `new_class` made this pointer from an `Accessor` that is never freed.
     match unsafe { &*accessor.cast::<Accessor>() } {
-        Accessor { info, field: Some(field), .. } if this.is_of(info) => Ok(field),
+        Accessor { info, field: Some(field), .. } if this.id() == info.id => Ok(field),
         _ => Err(PyTypeError::new_err("this field belongs to another message type")),
     }
 }

@@ -142,7 +142,7 @@ impl<'py> Message<'py> {
             _ if object.is_none() || object.is_exact_instance_of::<PyBytes>() => return None,
             _ => Self::cast(object)?,
         };
-        message.is_of(info).then_some(message)
+        (message.id() == info.id).then_some(message)
     }
 
     #[inline]
@@ -157,8 +157,8 @@ impl<'py> Message<'py> {
     }
 
     #[inline(always)]
-    pub(super) fn is_of(&self, info: &MessageInfo) -> bool {
-        self.layout().id == info.id
+    pub(super) fn id(&self) -> u16 {
+        self.layout().id
     }
 
     #[inline]

@@ -17,9 +17,11 @@
 //!    the items that it hands out are only borrowed.
 #![allow(unsafe_code)]
 
+mod attributes;
 mod bound_decode;
 mod boundary;
 mod builtins;
+mod by_name;
 mod class;
 mod collector;
 mod encoded;
@@ -39,3 +41,9 @@ pub use encoded::{Address, Encoded};
 pub use message::Message;
 pub use still::{Still, hold_still};
 pub use words::common_text;
+
+/// Whether this Python is known to have the two layouts that `pool` and `attributes` rely on, which
+/// the stable ABI does not promise. Any other goes without them, and only walks more slowly.
+fn has_known_layouts(py: pyo3::Python<'_>) -> bool {
+    cfg!(not(Py_GIL_DISABLED)) && py.version_info() < (3, 16)
+}

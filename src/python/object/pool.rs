@@ -11,7 +11,6 @@ use std::ptr::{self, NonNull};
 
 use memmap2::MmapMut;
 use pyo3::ffi;
-use pyo3::prelude::*;
 
 use super::message;
 
@@ -22,11 +21,6 @@ type Links = [*mut u8; 2];
 const CELL: usize = (size_of::<Links>() + message::SIZE).next_multiple_of(16);
 /// The first cell holds the `Chunk`.
 const CELLS: usize = CHUNK / CELL - 1;
-
-/// Whether this Python is one that is known to lay out an object as a cell does.
-pub(super) fn is_usable(py: Python<'_>) -> bool {
-    cfg!(not(Py_GIL_DISABLED)) && py.version_info() < (3, 16)
-}
 
 struct Chunk {
     /// Freed cells, chained through their first word.

@@ -4,10 +4,9 @@ use std::ffi::{c_int, c_void};
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyString, PyType};
+use pyo3::types::PyType;
 
 use super::entry;
-use crate::schema::{Field, MessageInfo};
 
 /// `Py_tp_vectorcall`, in the stable ABI from Python 3.14.
 const SLOT: c_int = 82;
@@ -36,39 +35,5 @@ pub(super) fn install(class: &Bound<'_, PyType>) {
         {
             *words.add(VECTORCALL) = entry::call_class as *mut c_void;
         }
-    }
-}
-
-/// Fields by the address of their interned name, which is what a call in source code passes.
-pub(super) struct Keywords(Vec<Option<(Py<PyString>, &'static Field)>>);
-
-impl Keywords {
-    pub fn new(py: Python<'_>, info: &MessageInfo) -> Self {
-        let size = (info.fields.len() * 4).next_power_of_two();
-        let mut table = Self(std::iter::repeat_with(|| None).take(size).collect());
-        for field in info.fields {
-            let name = PyString::intern(py, field.attribute);
-            let place = table.place(name.as_ptr());
-            table.0[place] = Some((name.unbind(), field));
-        }
-        table
-    }
-
-    /// Where `name` is, or the free place where it would go.
-    #[inline(always)]
-    fn place(&self, name: *mut ffi::PyObject) -> usize {
-        let mut place = ((name.addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize;
-        loop {
-            place &= self.0.len() - 1;
-            match &self.0[place] {
-                Some((other, _)) if other.as_ptr() != name => place += 1,
-                _ => return place,
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub fn get(&self, name: *mut ffi::PyObject) -> Option<&'static Field> {
-        self.0[self.place(name)].as_ref().map(|entry| entry.1)
     }
 }
