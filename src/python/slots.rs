@@ -76,11 +76,10 @@ impl Key {
 
     /// For a value that leaves its slot: a list that outlives it is an ordinary list again.
     #[inline(always)]
-    fn release<'py>(self, value: Object<'py>) -> Object<'py> {
-        if self.is_hidden() && reference_count(&value) > 1 {
-            reveal_list(&value);
+    fn release(self, value: &Object<'_>) {
+        if self.is_hidden() && reference_count(value) > 1 {
+            reveal_list(value);
         }
-        value
     }
 }
 
@@ -157,7 +156,8 @@ impl<'py> Slots<'py> {
                 return None;
             }
         };
-        Some(std::mem::replace(key, new).release(std::mem::replace(old, value)))
+        std::mem::replace(key, new).release(old);
+        Some(std::mem::replace(old, value))
     }
 
     /// Gives the field an object that was read, unless it has one. With `hide`, a list waits for
@@ -219,7 +219,8 @@ impl<'py> Slots<'py> {
         if self.at(0).is_none() {
             *self = Self::default();
         }
-        Some(key.release(value))
+        key.release(&value);
+        Some(value)
     }
 
     pub fn reveal_lists(&mut self) {
@@ -241,13 +242,11 @@ impl<'py> Slots<'py> {
 impl Drop for Slots<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        match &mut self.0 {
+        match &self.0 {
             Store::Few(keys, values) => {
-                for (key, value) in keys.iter().zip(values.iter_mut().map_while(Option::take)) {
-                    drop(key.release(value));
-                }
+                keys.iter().zip(values).for_each(|(key, v)| v.iter().for_each(|v| key.release(v)));
             }
-            Store::Many(all) => all.drain(..).for_each(|(key, value)| drop(key.release(value))),
+            Store::Many(all) => all.iter().for_each(|(key, value)| key.release(value)),
         }
     }
 }

@@ -26,7 +26,7 @@ pub fn take_varint(data: &mut &[u8]) -> Option<u64> {
 
 /// The high bit of each byte that would end a varint.
 #[inline(always)]
-fn last_bytes(word: [u8; 8]) -> u64 {
+pub(super) fn last_bytes(word: [u8; 8]) -> u64 {
     !u64::from_le_bytes(word) & 0x8080_8080_8080_8080
 }
 
@@ -195,4 +195,12 @@ pub fn varint_count(payload: &[u8]) -> usize {
     let in_word =
         |&word| ((last_bytes(word) >> 7).wrapping_mul(0x0101_0101_0101_0101) >> 56) as usize;
     words.iter().map(in_word).sum::<usize>() + rest.iter().filter(|&&byte| byte < 0x80).count()
+}
+
+/// Whether `data` is just the tag and length of a record with this number and size of payload.
+#[inline(always)]
+pub fn is_header(mut data: &[u8], number: u32, size: usize) -> bool {
+    take_varint(&mut data) == Some((number << 3 | u32::from(LEN)).into())
+        && take_varint(&mut data) == Some(size as u64)
+        && data.is_empty()
 }

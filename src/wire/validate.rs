@@ -199,10 +199,11 @@ impl Validator<'_> {
 
     #[inline(always)]
     fn window(&self, at: usize) -> Option<&[u8; WINDOW]> {
-        if at < self.input.len().saturating_sub(WINDOW) {
-            return self.input[at..].first_chunk();
+        let rest = self.input.get(at..)?;
+        if let Some(window) = rest.first_chunk() {
+            return Some(window);
         }
-        self.tail.get(at + WINDOW - self.input.len()..)?.first_chunk()
+        self.tail.get(WINDOW - rest.len()..)?.first_chunk()
     }
 }
 

@@ -58,6 +58,12 @@ pub fn delimited_header(number: u32, length: usize, out: &mut Vec<u8>) {
     varint(length as u64, out);
 }
 
+/// The size of what [`delimited_header`] writes.
+#[inline(always)]
+pub fn header_size(number: u32, size: usize) -> usize {
+    prost::encoding::key_len(number) + prost::encoding::encoded_len_varint(size as u64)
+}
+
 #[inline(always)]
 pub fn delimited(number: u32, payload: &[u8], out: &mut Vec<u8>) {
     delimited_header(number, payload.len(), out);

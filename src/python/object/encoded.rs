@@ -94,6 +94,26 @@ impl<'py> Encoded<'py> {
         }
     }
 
+    /// Grows to the end of `next`, if that follows in the same object behind `gap` other bytes for
+    /// which `accept` holds.
+    #[inline(always)]
+    pub fn join(&mut self, next: &Self, gap: usize, accept: impl FnOnce(&[u8]) -> bool) -> bool {
+        let end = self.bytes().as_ptr_range().end;
+        // An empty part may be from anywhere.
+        let follows = self.owner.is(&next.owner)
+            && self.len.min(next.len) > 0
+            && end.wrapping_add(gap) == next.start.as_ptr();
+        let Ok(len) = u32::try_from(self.bytes().len() + gap + next.bytes().len()) else {
+            return false;
+        };
+        // SAFETY: the gap lies between two parts of one immutable object.
+        let joins = follows && accept(unsafe { std::slice::from_raw_parts(end, gap) });
+        if joins {
+            self.len = len;
+        }
+        joins
+    }
+
     #[inline]
     pub fn is_respelled(&self) -> bool {
         self.flags & RESPELLED != 0

@@ -4,7 +4,7 @@ use super::{Cursor, Validator};
 use crate::schema::{Check, Label, MESSAGES, MessageInfo, Step};
 use crate::wire::{
     Cause, FIXED32, FIXED64, GROUP_END, GROUP_START, LEN, MAX_SIZE, Position, Records, VARINT,
-    WireError, take_varint,
+    WireError, last_bytes, take_varint,
 };
 
 impl Validator<'_> {
@@ -166,10 +166,17 @@ pub(super) fn check_payload(check: Check, payload: &[u8]) -> Result<(), Cause> {
     if whole { Ok(()) } else { Err(Cause::BadPacking) }
 }
 
+/// Whether ten bytes in a row do not end a varint. `payload` must have eight or more.
 fn has_long_varint(payload: &[u8]) -> bool {
+    let (words, rest) = payload.as_chunks();
+    // The rest as a word of its own, ended by zeros.
+    let last = payload.last_chunk().map_or(0, |&last| u64::from_le_bytes(last));
+    let last = (last >> 8 >> (56 - 8 * rest.len())).to_le_bytes();
     let mut run = 0;
-    payload.iter().any(|&byte| {
-        run = if byte < 0x80 { 0 } else { run + 1 };
-        run == 10
+    words.iter().chain([&last]).any(|&word| {
+        let ends = last_bytes(word);
+        let longest = run + ends.trailing_zeros() / 8;
+        run = if ends == 0 { longest } else { ends.leading_zeros() / 8 };
+        longest >= 10
     })
 }

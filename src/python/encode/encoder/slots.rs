@@ -9,8 +9,9 @@ use crate::python::encode::fault::{Fault, Outcome};
 
 use crate::python::object::{Encoded, Message, Object, dict_items, list_items, reference_count};
 use crate::python::slots::{Origin, SlotRef};
+use crate::python::state::State;
 use crate::schema::{Field, Kind, Label, MessageInfo};
-use crate::wire::{Cause, MAX_DEPTH, Plan, Position, Span, write};
+use crate::wire::{self, Cause, MAX_DEPTH, Plan, Position, Span, write};
 
 /// A message that stands in several places, and how it was encoded in the first.
 pub(super) struct Shared<'py> {
@@ -56,6 +57,15 @@ impl<'py> Encoder<'py> {
         let mut items = list_items(list).enumerate();
         let at =
             |index| move |fault: Box<Fault>| fault.in_field(field.name, Position::Index(index));
+        if let Kind::Message(id) = field.kind {
+            let mut run = None;
+            for (index, item) in items {
+                let mut element =
+                    || self.element(field, convert::message(id, &item)?, &mut run, depth);
+                element().map_err(at(index))?;
+            }
+            return self.end_run(&mut run);
+        }
         if !field.is_packed() {
             return items
                 .try_for_each(|(i, item)| self.value(field, &item, true, depth).map_err(at(i)));
@@ -129,32 +139,67 @@ impl<'py> Encoder<'py> {
         Ok(depth + 1)
     }
 
-    /// Copies a child that is only a few bytes, as most are, with none of the bookkeeping below.
+    /// The bytes of a child that is nothing more, if they may be copied to this depth as they are.
     #[inline(always)]
-    fn short_child(&mut self, field: &Field, child: &Message<'py>, depth: u8) -> bool {
-        child.with(|state| {
-            let Some(decoded) = state.decoded.as_ref().filter(|_| state.is_untouched()) else {
-                return false;
-            };
-            let deepest = decoded.height.saturating_add(depth + 1);
-            let fits = decoded.bytes().len() < 256
-                && !self.plan.is_large()
-                && deepest <= MAX_DEPTH
-                && !decoded.is_respelled();
-            if fits {
-                self.deepest = self.deepest.max(deepest);
-                write::delimited(field.number, decoded.bytes(), &mut self.plan.bytes);
+    fn bare<'a>(&mut self, child: &'a State<'py>, depth: u8) -> Option<&'a Encoded<'py>> {
+        let decoded =
+            child.decoded.as_ref().filter(|all| child.is_untouched() && !all.is_respelled())?;
+        let deepest =
+            Some(decoded.height.saturating_add(depth + 1)).filter(|&it| it <= MAX_DEPTH)?;
+        self.deepest = self.deepest.max(deepest);
+        Some(decoded)
+    }
+
+    /// Writes one message of a list. Neighbours that still lie in their input as they would be
+    /// written make a `run`, which is copied in one piece.
+    #[inline(always)]
+    fn element(
+        &mut self,
+        field: &Field,
+        child: &Message<'py>,
+        run: &mut Option<Encoded<'py>>,
+        depth: u8,
+    ) -> Outcome {
+        let bare = child.look(|state| {
+            let next = self.bare(state, depth)?;
+            let size = next.bytes().len();
+            let header = write::header_size(field.number, size);
+            let joined = run.as_mut().is_some_and(|run| {
+                run.join(next, header, |gap| wire::is_header(gap, field.number, size))
+            });
+            Some((!joined).then(|| next.clone()))
+        });
+        match bare {
+            Some(None) => Ok(()),
+            Some(Some(first)) => {
+                self.end_run(run)?;
+                write::delimited_header(field.number, first.bytes().len(), &mut self.plan.bytes);
+                *run = Some(first);
+                Ok(())
             }
-            fits
-        })
+            None => self.end_run(run).and_then(|()| self.any_child(field, child, depth)),
+        }
+    }
+
+    #[inline(always)]
+    fn end_run(&mut self, run: &mut Option<Encoded<'py>>) -> Outcome {
+        if let Some(run) = run.take() {
+            self.plan.append(run.bytes(), || run.clone());
+        }
+        Ok(self.plan.check_size()?)
     }
 
     #[inline(always)]
     fn child(&mut self, field: &Field, child: &Message<'py>, depth: u8) -> Outcome {
-        if self.short_child(field, child, depth) {
-            Ok(self.plan.check_size()?)
-        } else {
-            self.any_child(field, child, depth)
+        let copied = child.look(|state| {
+            let bytes = self.bare(state, depth)?;
+            write::delimited_header(field.number, bytes.bytes().len(), &mut self.plan.bytes);
+            self.plan.append(bytes.bytes(), || bytes.clone());
+            Some(())
+        });
+        match copied {
+            Some(()) => Ok(self.plan.check_size()?),
+            None => self.any_child(field, child, depth),
         }
     }
 
