@@ -21,6 +21,7 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
         4..8 => same_ends::<4>(a, b),
         8..=16 => same_ends::<8>(a, b),
         17..=32 => same_ends::<16>(a, b),
+        33..=64 => same_ends::<32>(a, b),
         _ => a == b,
     }
 }

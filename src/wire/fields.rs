@@ -16,13 +16,10 @@ impl<'a> Iterator for Values<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Value<'a>> {
-        // Usually the next record is another element of a list.
-        if let [tag @ ..0x80, ref rest @ ..] = *self.records.0
-            && u32::from(tag) == self.field.number << 3 | u32::from(LEN)
-            && self.field.label == Label::Repeated
+        if self.field.label == Label::Repeated
+            && let Some(value) = take_element(&mut self.records.0, self.field)
         {
-            self.records.0 = rest;
-            return take_value(&mut self.records.0, LEN);
+            return Some(value);
         }
         loop {
             let record = self.records.next()?;
@@ -35,6 +32,25 @@ impl<'a> Iterator for Values<'a> {
             }
         }
     }
+}
+
+/// Takes the next record if it is plainly one of this list's, as it usually is.
+#[inline(always)]
+fn take_element<'a>(records: &mut &'a [u8], list: &Field) -> Option<Value<'a>> {
+    let (&tag, mut rest) = records.split_first()?;
+    if tag >= 0x80 || u32::from(tag) != list.number << 3 | u32::from(LEN) {
+        return None;
+    }
+    let value = take_value(&mut rest, LEN)?;
+    *records = rest;
+    Some(value)
+}
+
+/// What follows the records at the front that are plainly this list's. More may come later.
+#[inline]
+pub fn after_elements<'a>(mut records: &'a [u8], list: &Field) -> &'a [u8] {
+    while take_element(&mut records, list).is_some() {}
+    records
 }
 
 /// Where the search for a field has ended.

@@ -7,7 +7,7 @@ mod rules;
 mod seen;
 
 use self::seen::Seen;
-use super::{Cause, MAX_DEPTH, MAX_SIZE, WireError, varint_size};
+use super::{Cause, MAX_DEPTH, MAX_SIZE, VARINT, WireError, varint_size};
 use crate::schema::{Check, MESSAGES, MessageInfo, Step};
 
 pub struct Validated {
@@ -156,43 +156,26 @@ impl Validator<'_> {
         while cursor.at < end {
             let at = cursor.at;
             let Some(window) = self.window(at) else { return Stop::Unsure };
-            let (tag, at, rest): (_, _, &[u8]) = match *window {
-                [low @ ..0x80, ..] => (u32::from(low), at + 1, &window[1..WINDOW - 1]),
+            // Each arm is compiled with its offsets as constants.
+            let passed = match *window {
+                [low @ ..0x80, ..] => plain_record(
+                    steps,
+                    low.into(),
+                    &window[1..WINDOW - 1],
+                    at + 1,
+                    cursor,
+                    end,
+                    counted,
+                ),
                 [low, high @ ..0x80, ..] => {
-                    (u32::from(low & 0x7f) | u32::from(high) << 7, at + 2, &window[2..])
+                    let tag = u32::from(low & 0x7f) | u32::from(high) << 7;
+                    plain_record(steps, tag, &window[2..], at + 2, cursor, end, counted)
                 }
-                _ => return Stop::Unsure,
+                _ => Err(Stop::Unsure),
             };
-            let step = steps.get(tag as usize >> 3);
-            let Some(step) = step.filter(|s| tag == u32::from(s.plain_tag) && tag >= cursor.floor)
-            else {
-                return Stop::Unsure;
-            };
-            let floor = tag + u32::from(step.once);
-            let (from, size) = match (rest[0], rest[1]) {
-                (..0x80, _) if step.check == Check::Varint => (at, 1),
-                _ if step.check == Check::Varint => {
-                    match rest.first_chunk().copied().and_then(varint_size) {
-                        Some(size) => (at, size),
-                        None => return Stop::Unsure,
-                    }
-                }
-                (size @ ..0x80, _) => (at + 1, usize::from(size)),
-                (low, high @ ..0x80) => (at + 2, usize::from(low & 0x7f) | usize::from(high) << 7),
-                _ => return Stop::Unsure,
-            };
-            let next = from + size;
-            match step.check {
-                _ if next > end => return Stop::Unsure,
-                Check::Varint => {}
-                Check::Message if size == 0 && counted => {}
-                Check::Message => return Stop::Child { id: step.child, from, next, floor },
-                Check::Utf8 if rest[0] <= SHORT as u8 && is_ascii(&rest[1..], rest[0].into()) => {}
-                // The length stands in for the last byte of an empty list.
-                Check::Varints if rest[0] <= 10 && rest[usize::from(rest[0])] < 0x80 => {}
-                check => return Stop::Payload { check, from, next, floor },
+            if let Err(stop) = passed {
+                return stop;
             }
-            (cursor.at, cursor.floor) = (next, floor);
         }
         Stop::End
     }
@@ -205,6 +188,49 @@ impl Validator<'_> {
         }
         self.tail.get(WINDOW - rest.len()..)?.first_chunk()
     }
+}
+
+/// Moves the cursor past a record whose `tag` has been read. `rest` is the window from `at` on.
+#[inline(always)]
+fn plain_record(
+    steps: &[Step],
+    tag: u32,
+    rest: &[u8],
+    at: usize,
+    cursor: &mut Cursor,
+    end: usize,
+    counted: bool,
+) -> Result<(), Stop> {
+    let step = steps
+        .get(tag as usize >> 3)
+        .filter(|step| tag == u32::from(step.plain_tag) && tag >= cursor.floor)
+        .ok_or(Stop::Unsure)?;
+    let floor = tag + u32::from(step.once);
+    let within = |next: usize| Some(next).filter(|&next| next <= end).ok_or(Stop::Unsure);
+    let first = rest[0];
+    let next = if tag as u8 & 7 == VARINT {
+        let size =
+            if first < 0x80 { Some(1) } else { rest.first_chunk().copied().and_then(varint_size) };
+        within(at + size.ok_or(Stop::Unsure)?)?
+    } else {
+        let (from, size) = match rest[1] {
+            _ if first < 0x80 => (at + 1, usize::from(first)),
+            high @ ..0x80 => (at + 2, usize::from(first & 0x7f) | usize::from(high) << 7),
+            _ => return Err(Stop::Unsure),
+        };
+        let next = within(from + size)?;
+        match step.check {
+            Check::Message if first == 0 && counted => {}
+            Check::Message => return Err(Stop::Child { id: step.child, from, next, floor }),
+            Check::Utf8 if first <= SHORT as u8 && is_ascii(&rest[1..], first.into()) => {}
+            // The length stands in for the last byte of an empty list.
+            Check::Varints if first <= 10 && rest[usize::from(first)] < 0x80 => {}
+            check => return Err(Stop::Payload { check, from, next, floor }),
+        }
+        next
+    };
+    (cursor.at, cursor.floor) = (next, floor);
+    Ok(())
 }
 
 /// Whether the first `size` bytes are ASCII, with no branch on the size.

@@ -15,7 +15,7 @@ use crate::python::object::{Encoded, Message, Object, hold_still};
 use crate::python::record::indices;
 use crate::python::scratch;
 use crate::python::slots::{Origin, Slot, UNKNOWN_SLOT};
-use crate::schema::{Field, MessageInfo};
+use crate::schema::{Field, Label, MessageInfo};
 use crate::wire::{self, MAX_DEPTH, Plan, Records};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -157,9 +157,15 @@ impl<'py> Encoder<'py> {
     ) -> Outcome {
         let place = wire::seek(rest, field.number);
         let mut pending = rest.len() - place.rest.len();
-        for record in Records(if place.is_past(field.number) { &[] } else { place.rest })
-            .take_while(|record| record.number <= field.number)
-        {
+        let mut records = if place.is_past(field.number) { &[] } else { place.rest };
+        if field.label == Label::Repeated {
+            let after = wire::after_elements(records, field);
+            if after.len() < records.len() {
+                self.copy(info, source, &rest[..pending], depth)?;
+                (*rest, records, pending) = (after, after, 0);
+            }
+        }
+        for record in Records(records).take_while(|record| record.number <= field.number) {
             if record.belongs_to(field) {
                 self.copy(info, source, &rest[..pending], depth)?;
                 *rest = &rest[pending + record.whole.len()..];
