@@ -79,7 +79,10 @@ pub fn text<'a>(object: &'a Object<'_>) -> Checked<&'a str> {
 /// Any bytes-like object as a `bytes`, copied unless it is one.
 #[inline(always)]
 pub fn bytes<'py>(object: &Object<'py>) -> Checked<Bound<'py, PyBytes>> {
-    object.cast_exact::<PyBytes>().map_or_else(|_| copied_bytes(object), |bytes| Ok(bytes.clone()))
+    match object.cast_exact::<PyBytes>() {
+        Ok(bytes) => Ok(bytes.clone()),
+        Err(_) => copied_bytes(object),
+    }
 }
 
 fn copied_bytes<'py>(object: &Object<'py>) -> Checked<Bound<'py, PyBytes>> {

@@ -10,7 +10,7 @@ use super::encode::with_regular;
 use super::object::{Message, Object, Still, hold_still};
 use super::slots::{Origin, SlotRef};
 use super::state::State;
-use crate::schema::{Field, Kind, Label, MESSAGES, MessageInfo};
+use crate::schema::{Kind, Label, MESSAGES, MessageInfo};
 use crate::wire::{self, MAX_DEPTH};
 
 /// The most sub-messages to compare in place. It also cuts short a cycle, or a shared child.
@@ -66,11 +66,11 @@ impl Twins<'_> {
             && small(a)
             && wire::same_bytes(a.bytes(), b.bytes())
             && (a.written() == 0 || same_struct())
-            && {
-                let mut theirs = b.slots.iter();
-                a.slots.iter().all(|a| theirs.next().is_some_and(|b| self.slots(info, a, b)))
-                    && theirs.next().is_none()
-            }
+            && a.slots.pairwise(
+                &b.slots,
+                #[inline(always)]
+                |a, b| self.slots(info, a, b),
+            )
     }
 
     #[inline(always)]
@@ -82,11 +82,19 @@ impl Twins<'_> {
         let (a, b) = (a.value, b.value);
         match field.label {
             Label::Repeated => match (a.cast_exact(), b.cast_exact()) {
-                (Ok(a), Ok(b)) => self.lists(field.kind, a, b),
+                // A constant kind leaves no test of it in the loop.
+                (Ok(a), Ok(b)) => match field.kind {
+                    Kind::Bool => self.lists(Kind::Bool, a, b),
+                    Kind::I64 => self.lists(Kind::I64, a, b),
+                    kind => self.lists(kind, a, b),
+                },
                 _ => false,
             },
             Label::Map => match (a.cast_exact(), b.cast_exact()) {
-                (Ok(a), Ok(b)) => self.dicts(field, a, b),
+                (Ok(a), Ok(b)) => match field.entry().map(|(key, value)| (key.kind, value.kind)) {
+                    Some((Kind::Text, Kind::Text)) => self.dicts(Kind::Text, Kind::Text, a, b),
+                    kinds => kinds.is_some_and(|(key, value)| self.dicts(key, value, a, b)),
+                },
                 _ => false,
             },
             _ => self.values(field.kind, a, b) || (a.is_none() && b.is_none()),
@@ -107,17 +115,15 @@ impl Twins<'_> {
         true
     }
 
-    #[inline(never)]
-    fn dicts(&self, map: &Field, a: &Bound<'_, PyDict>, b: &Bound<'_, PyDict>) -> bool {
-        let Some((key, value)) = map.entry() else { return false };
-        let (ours, theirs) = (self.still.pairs(a), self.still.pairs(b));
+    #[inline(always)]
+    fn dicts(&self, key: Kind, value: Kind, a: &Bound<'_, PyDict>, b: &Bound<'_, PyDict>) -> bool {
+        let (ours, mut theirs) = (self.still.pairs(a), self.still.pairs(b));
         if !same_small_size(&ours, &theirs) {
             return false;
         }
-        for ([a_key, a_value], [b_key, b_value]) in ours.zip(theirs) {
-            if !self.values(key.kind, &a_key, &b_key)
-                || !self.values(value.kind, &a_value, &b_value)
-            {
+        for [a_key, a_value] in ours {
+            let Some([b_key, b_value]) = theirs.next() else { return false };
+            if !self.values(key, &a_key, &b_key) || !self.values(value, &a_value, &b_value) {
                 return false;
             }
         }
@@ -127,10 +133,10 @@ impl Twins<'_> {
     #[inline(always)]
     fn values(&self, kind: Kind, a: &Object<'_>, b: &Object<'_>) -> bool {
         if kind == Kind::Text {
-            let Some(text) = self.still.utf8(a).filter(|text| text.len() <= MOST_ITEMS) else {
+            let Some(text) = self.still.read_utf8(a).filter(|text| text.len() <= MOST_ITEMS) else {
                 return false;
             };
-            return a.is(b) || self.still.utf8(b) == Some(text);
+            return a.is(b) || self.still.read_utf8(b) == Some(text);
         }
         if let Kind::Message(id) = kind {
             return self.messages(&MESSAGES[id as usize], a, b);

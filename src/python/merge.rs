@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::convert::{scalar_object, value_object, wrong_type};
 use super::decode::{self, Valid};
 use super::encode;
-use super::get::{get, insert_entry};
+use super::get::{Shortcut, get, insert_entry};
 use super::object::{Encoded, Message, Object, is_buffer, new_bytes};
 use super::record::Scalar;
 use super::scratch;
@@ -48,9 +48,9 @@ struct Merger {
 impl Merger {
     fn message<'py>(self, target: &Message<'py>, source: &Encoded<'py>) -> PyResult<()> {
         let adopt = |state: &mut State<'py>| {
-            state.is_blank().then(|| state.replace(State::of(source.clone())))
+            state.is_blank().then(|| state.decoded.replace(source.clone()))
         };
-        if self.regular && target.with(adopt).is_some() {
+        if self.regular && target.look(adopt).is_some() {
             return Ok(());
         }
         if self.regular && merge_small_maps(target, source)? {
@@ -77,10 +77,15 @@ impl Merger {
         let value = record.value;
         match field.label {
             Label::Repeated if field.is_packed() => {
-                let numbers: SmallVec<[u64; 8]> = match record.wire_type {
-                    LEN => wire::unpack(field, value.payload).collect(),
-                    _ => SmallVec::from_elem(field.bits(value.raw), 1),
-                };
+                let mut numbers = SmallVec::<[u64; 8]>::new();
+                match record.wire_type {
+                    LEN => {
+                        for bits in wire::unpack(field, value.payload) {
+                            numbers.push(bits)
+                        }
+                    }
+                    _ => numbers.push(field.bits(value.raw)),
+                }
                 return extend_numbers(target, field, &numbers);
             }
             Label::Repeated => {
@@ -94,7 +99,8 @@ impl Merger {
             _ if field.in_struct => store_scalar(target, field, Some(Scalar::of(field, value))),
             _ => {
                 if let Some(info) = field.message()
-                    && let Some(child) = Message::cast_as(&get(target, field)?, info)
+                    && let Some(child) =
+                        Message::cast_as(&Shortcut::Child.get(target, field)?, info)
                 {
                     return self.message(child, &source.part(value.payload));
                 }
@@ -137,15 +143,15 @@ fn extend_numbers(target: &Message<'_>, field: &'static Field, numbers: &[u64]) 
             return None;
         }
         let decoded = if state.is_written(field) { None } else { wire::find(state.bytes(), field) };
-        let earlier: SmallVec<[u64; 8]> =
-            wire::unpack(field, decoded.unwrap_or_default().payload).collect();
-
+        let earlier = decoded.map(|found| wire::unpack(field, found.payload).collect::<Vec<_>>());
         let cell = state.cell_to_write(target.info(), field)?;
-        cell.extend(&earlier);
+        if let Some(earlier) = earlier {
+            cell.extend(&earlier);
+        }
         cell.extend(numbers);
         Some(())
     };
-    if target.with(in_struct).is_some() {
+    if target.look(in_struct).is_some() {
         return Ok(());
     }
     let list = get(target, field)?.cast_into::<PyList>()?;
@@ -171,5 +177,5 @@ fn merge_small_maps<'py>(target: &Message<'py>, source: &Encoded<'py>) -> PyResu
         let same = state.is_untouched() && std::ptr::eq(state.bytes(), old.bytes());
         same.then(|| state.decoded.replace(merged))
     };
-    Ok(target.with(swap).is_some())
+    Ok(target.look(swap).is_some())
 }

@@ -66,14 +66,17 @@ fn set_singular<'py>(
 /// Writes a singular field of the prost struct.
 #[inline(always)]
 pub fn store_scalar(message: &Message<'_>, field: &Field, value: Option<Scalar<'_>>) {
-    message.with(|state| {
-        match (state.cell_to_write(message.info(), field), value) {
-            (Some(cell), Some(value)) => cell.set(value),
-            (Some(cell), None) => cell.reset(),
-            (None, _) => {}
-        }
-        state.slots.remove(field.index)
-    });
+    message.look(
+        #[inline(always)]
+        |state| {
+            match (state.cell_to_write(message.info(), field), value) {
+                (Some(cell), Some(value)) => cell.set(value),
+                (Some(cell), None) => cell.reset(),
+                (None, _) => {}
+            }
+            state.slots.remove(field.index)
+        },
+    );
 }
 
 /// Gives a field's slot an object that has been checked.

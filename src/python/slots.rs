@@ -114,6 +114,22 @@ impl<'py> Slots<'py> {
         )
     }
 
+    /// Whether both have as many slots, and `holds` is true of each pair.
+    #[inline(always)]
+    pub fn pairwise(
+        &self,
+        other: &Slots<'_>,
+        holds: impl Fn(SlotRef<'_, '_>, SlotRef<'_, '_>) -> bool,
+    ) -> bool {
+        let mut at = 0;
+        loop {
+            match (self.at(at), other.at(at)) {
+                (Some(ours), Some(theirs)) if holds(ours, theirs) => at += 1,
+                (ours, theirs) => return ours.is_none() && theirs.is_none(),
+            }
+        }
+    }
+
     #[inline(always)]
     fn at(&self, at: usize) -> Option<SlotRef<'_, 'py>> {
         match &self.0 {

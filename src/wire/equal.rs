@@ -11,6 +11,7 @@ pub fn equal(info: &'static MessageInfo, a: &[u8], b: &[u8]) -> bool {
 /// `a == b`, without a call to `memcmp` for the short slices that keys and small messages are.
 #[inline(always)]
 pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    #[inline(always)]
     fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
         a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
     }

@@ -76,6 +76,9 @@ pub fn seek(mut message: &[u8], number: u32) -> Place<'_> {
         }
         let after = match (tag as u8 & 7, value) {
             (LEN, &[size @ ..0x80, ref rest @ ..]) => rest.get(usize::from(size)..),
+            (LEN, &[low, high @ ..0x80, ref rest @ ..]) => {
+                rest.get(usize::from(low & 0x7f) | usize::from(high) << 7..)
+            }
             (VARINT, &[..0x80, ref rest @ ..]) => Some(rest),
             (VARINT, _) => match value.first_chunk().copied().and_then(varint_size) {
                 Some(size) => value.get(size..),

@@ -136,9 +136,10 @@ impl Record<'_> {
             && (field.label != Label::Map || plain_entry(field, self.value.payload).is_some())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn field(&self, info: &MessageInfo) -> Option<&'static Field> {
-        info.field_numbered(self.number).filter(|field| self.belongs_to(field))
+        let field = info.field_numbered(self.number)?;
+        self.belongs_to(field).then_some(field)
     }
 }
 
@@ -165,17 +166,29 @@ impl<'a> Iterator for Records<'a> {
 
 /// The bits of each number in a packed payload.
 #[inline(always)]
-pub fn unpack(field: &'static Field, mut payload: &[u8]) -> impl Iterator<Item = u64> + Clone {
-    let wire_type = field.coding.wire_type();
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            if payload.is_empty() {
-                return None;
-            }
-            Some(field.bits(take_value(&mut payload, wire_type)?.raw))
-        },
-    )
+pub fn unpack<'a>(field: &'static Field, payload: &'a [u8]) -> Unpacked<'a> {
+    Unpacked { field, payload }
+}
+
+#[derive(Clone)]
+pub struct Unpacked<'a> {
+    field: &'static Field,
+    payload: &'a [u8],
+}
+
+impl Iterator for Unpacked<'_> {
+    type Item = u64;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<u64> {
+        let raw = match self.field.coding {
+            _ if self.payload.is_empty() => return None,
+            Coding::Fixed32 => u32::from_le_bytes(take_array(&mut self.payload)?).into(),
+            Coding::Fixed64 => u64::from_le_bytes(take_array(&mut self.payload)?),
+            _ => take_varint(&mut self.payload)?,
+        };
+        Some(self.field.bits(raw))
+    }
 }
 
 /// How many numbers a packed payload holds.

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use self::slots::Shared;
 use super::fault::Outcome;
-use super::unchanged::slot_unchanged;
+use super::unchanged::{ChangedLists, Unchanged};
 use crate::python::object::{Encoded, Message, Object, hold_still};
 use crate::python::record::indices;
 use crate::python::scratch;
@@ -33,6 +33,7 @@ pub struct Encoder<'py> {
     spelling: Spelling,
     /// By address. Without it, a chain of doubled children would take exponential time to refuse.
     shared: BTreeMap<usize, Shared<'py>>,
+    changed: ChangedLists,
 }
 
 impl<'py> Encoder<'py> {
@@ -44,8 +45,14 @@ impl<'py> Encoder<'py> {
         finish: impl FnOnce(&Self) -> R,
     ) -> PyResult<R> {
         let plan = Plan::new(scratch::borrow());
-        let mut encoder =
-            Self { plan, deepest: 0, irregular: false, spelling, shared: BTreeMap::new() };
+        let mut encoder = Self {
+            plan,
+            deepest: 0,
+            irregular: false,
+            spelling,
+            shared: BTreeMap::new(),
+            changed: ChangedLists::new(),
+        };
         let outcome = encoder.message(message, 0).and_then(|()| Ok(encoder.plan.check_size()?));
         outcome.map_err(|fault| fault.in_message(message).into_error(message.info()))?;
         let result = finish(&encoder);
@@ -71,7 +78,8 @@ impl<'py> Encoder<'py> {
         let bytes = decoded.as_ref().map_or(&[][..], Encoded::bytes);
         if slots.iter().any(|slot| slot.origin == Origin::Read) {
             hold_still(message.py(), |still| {
-                slots.retain(|slot| !slot_unchanged(still, info, slot.as_ref(), bytes))
+                let mut unchanged = Unchanged { still, changed: &mut self.changed };
+                slots.retain(|slot| !unchanged.slot(info, slot.as_ref(), bytes))
             });
         }
         if slots.is_empty() && written == 0 {

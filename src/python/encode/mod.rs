@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use self::encoder::{Encoder, Spelling};
+use self::unchanged::{ChangedLists, Unchanged};
 use super::decode::{is_large, sized, validated};
 use super::errors::cannot_encode;
 use super::object::{Encoded, Message, hold_still, may_defer, new_bytes, planned_bytes};
@@ -16,7 +17,7 @@ use crate::wire::{self, Rules};
 /// The decoded bytes, if the message is nothing more.
 #[inline(always)]
 pub fn untouched<'py>(message: &Message<'py>) -> Option<Encoded<'py>> {
-    message.with(|state| if state.is_untouched() { state.decoded.clone() } else { None })
+    message.look(|state| if state.is_untouched() { state.decoded.clone() } else { None })
 }
 
 #[inline]
@@ -26,7 +27,8 @@ pub fn to_bytes<'py>(message: &Message<'py>) -> PyResult<Bound<'py, PyBytes>> {
             // The encoder checks too, so a large message that was read is left to it.
             let quick = state.slots.is_empty() || state.bytes().len() < 4096;
             let decoded = state.decoded.as_ref().filter(|_| quick)?;
-            unchanged::state_unchanged(still, message.info(), state).then(|| decoded.clone())
+            let changed = &mut ChangedLists::new();
+            Unchanged { still, changed }.state(message.info(), state).then(|| decoded.clone())
         })
     });
     if let Some(decoded) = unchanged {

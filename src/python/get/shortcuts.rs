@@ -3,6 +3,8 @@
 //! Each kind has a getter of its own, with no test of the kind left in it. Whatever a shortcut does
 //! not cover, it leaves to [`get`].
 
+use std::sync::OnceLock;
+
 use pyo3::prelude::*;
 
 use super::{KEEP_SCALARS_FROM, get};
@@ -119,17 +121,27 @@ fn integers<'py>(message: &Message<'py>, field: &'static Field) -> Outcome<'py> 
             let count = wire::varint_count(rest);
             let objects = std::iter::from_fn(
                 #[inline(always)]
-                || {
-                    Some(scalar_object(
-                        py,
-                        Kind::I64,
-                        Scalar::number(wire::take_varint(&mut rest)?),
-                    ))
-                },
+                || Some(integer(py, wire::take_varint(&mut rest)?)),
             );
             new_list(py, count, objects)
         },
     )
+}
+
+/// Python shares the integers up to 256. A model's dimensions are larger but round, and are shared
+/// here.
+#[inline(always)]
+fn integer(py: Python<'_>, bits: u64) -> PyResult<Object<'_>> {
+    const STEP: u64 = 64;
+    static ROUND: [OnceLock<Py<PyAny>>; 513] = [const { OnceLock::new() }; 513];
+    let new = || scalar_object(py, Kind::I64, Scalar::number(bits));
+    let place = usize::try_from(bits / STEP).ok().filter(|_| bits.is_multiple_of(STEP));
+    let Some(shared) = place.and_then(|place| ROUND.get(place)) else { return new() };
+    let number = match shared.get() {
+        Some(number) => number,
+        None => new().map(|number| shared.get_or_init(|| number.unbind()))?,
+    };
+    Ok(number.bind(py).clone())
 }
 
 /// The object in the field's slot, or else what `make` gives for the payload of its record.

@@ -9,7 +9,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
-use super::{Message, Object};
+use super::{Message, Object, words};
 use crate::python::state::State;
 
 #[cfg(not(Py_GIL_DISABLED))]
@@ -78,16 +78,15 @@ impl Still {
         #[cfg(Py_GIL_DISABLED)]
         return super::dict_items(dict);
         #[cfg(not(Py_GIL_DISABLED))]
-        {
-            let mut position = 0;
-            (0..dict.len()).map_while(move |_| {
-                let (mut key, mut value) = (std::ptr::null_mut(), std::ptr::null_mut());
-                // SAFETY: the dict keeps its items, by invariant 6.
-                unsafe {
-                    (ffi::PyDict_Next(dict.as_ptr(), &mut position, &mut key, &mut value) != 0)
-                        .then(|| [key, value].map(|item| Borrowed::from_ptr(dict.py(), item)))
-                }
-            })
+        Pairs { dict, position: 0, left: dict.len() }
+    }
+
+    /// Like [`Self::utf8`], and quicker for a string that was read from a message lately.
+    #[inline(always)]
+    pub fn read_utf8<'a>(&self, object: &'a Object<'_>) -> Option<&'a [u8]> {
+        match words::known_utf8(object) {
+            None => self.utf8(object),
+            known => known,
         }
     }
 
@@ -110,5 +109,37 @@ impl Still {
             }
             (!start.is_null()).then(|| std::slice::from_raw_parts(start.cast(), size as usize))
         }
+    }
+}
+
+/// A type of its own, because a closure here is not inlined.
+#[cfg(not(Py_GIL_DISABLED))]
+struct Pairs<'a, 'py> {
+    dict: &'a Bound<'py, PyDict>,
+    position: isize,
+    left: usize,
+}
+
+#[cfg(not(Py_GIL_DISABLED))]
+impl<'a, 'py> Iterator for Pairs<'a, 'py> {
+    type Item = [Item<'a, 'py>; 2];
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.left = self.left.checked_sub(1)?;
+        let (mut key, mut value) = (std::ptr::null_mut(), std::ptr::null_mut());
+        let py = self.dict.py();
+        // SAFETY: the dict keeps its items, by invariant 6.
+        unsafe {
+            if ffi::PyDict_Next(self.dict.as_ptr(), &mut self.position, &mut key, &mut value) == 0 {
+                return None;
+            }
+            Some([Borrowed::from_ptr(py, key), Borrowed::from_ptr(py, value)])
+        }
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (0, Some(self.left))
     }
 }
