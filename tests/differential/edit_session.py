@@ -8,10 +8,12 @@ from google.protobuf.descriptor import FieldDescriptor as Field
 from plain_model import Model, build, canonical_bytes, convert, to_google, unset_value, value_field
 from random_values import random_key, random_scalar, random_unknown_record, random_value
 from unusual_encoder import UnusualEncoder
+from wire_records import delimited
 
 from xla_prost import message_type
 
 ARRAY_CODES = {Field.TYPE_INT64: "q", Field.TYPE_ENUM: "i", Field.TYPE_DOUBLE: "d"}
+BALLAST = delimited(2**29 - 1, bytes(128 * 1024))
 MOST_MESSAGES = 60  # Merges and sharing multiply a message's size, so growth stops here.
 
 
@@ -59,7 +61,11 @@ class EditSession:
     def hold_new(self, descriptor, depth=2):
         model = self.new_model(descriptor, depth)
         message = build(model)
-        if self.rng.random() < 0.7:
+        if self.rng.random() < 0.2 and not any(each.unknown for each in model.descendants()):
+            # The parts of a large input are made and kept in ways of their own.
+            message = type(message).decode(self.encode_loosely(model) + BALLAST)
+            message.discard_unknown_fields()
+        elif self.rng.random() < 0.7:
             message = type(message).decode(self.encode_loosely(model))
         self.messages[model] = message
         return model

@@ -127,3 +127,25 @@ def test_a_module_without_a_cycle_needs_no_collection():
     watched = weakref.ref(first(module).shape)
     del module
     assert watched() is None
+
+
+def test_a_message_that_gains_its_first_object_after_a_collection_is_seen_by_the_next():
+    marker = Marker()
+    watched = weakref.ref(marker)
+    instruction = first(HloModuleProto.decode(LARGE))
+    gc.collect()
+    instruction.operand_ids.extend([instruction, marker])
+    del instruction, marker
+    gc.collect()
+    assert watched() is None
+
+
+def test_cycles_do_not_pile_up_in_a_process_that_has_only_young_collections():
+    watched = []
+    for _ in range(100):
+        marker = Marker()
+        watched.append(weakref.ref(marker))
+        through_a_message_list(HloModuleProto.decode(LARGE), marker)
+    del marker
+    gc.collect(1)
+    assert sum(reference() is not None for reference in watched) <= 20

@@ -1,0 +1,90 @@
+"""The messages of a large input share chunks of memory, which no program should notice."""
+
+import gc
+import os
+import random
+
+import pytest
+from capped_process import MIB, capped, resident_bytes
+
+from xla_prost import HloComputationProto, HloInstructionProto, ShapeProto
+
+# With their shapes, these fill several chunks.
+COUNT = 60_000
+
+
+def encoded_computation():
+    instructions = [
+        HloInstructionProto(id=n, shape=ShapeProto(dimensions=[n])) for n in range(COUNT)
+    ]
+    return bytes(HloComputationProto(instructions=instructions))
+
+
+def walked(data):
+    instructions = HloComputationProto.decode(data).instructions
+    assert all(each.shape.dimensions == [n] for n, each in enumerate(instructions))
+    return instructions
+
+
+@capped()
+def test_memory_goes_back_to_the_system_with_the_last_message():
+    data = bytes(ShapeProto(tuple_shapes=[ShapeProto()] * 500_000))
+    before = resident_bytes()
+    shapes = ShapeProto.decode(data).tuple_shapes
+    assert resident_bytes() - before > 50 * MIB
+    del shapes
+    assert resident_bytes() - before < 8 * MIB
+
+
+@capped(seconds=60)
+def test_survivors_stay_whole_while_the_room_around_them_is_used_again():
+    data, rng, kept = encoded_computation(), random.Random(0), []
+    for turn in range(20):
+        kept += [(each.id, each) for each in rng.sample(walked(data), 200)]
+        kept = rng.sample(kept, len(kept) * 9 // 10)
+        if turn % 4 == 0:
+            gc.collect()
+        if turn == 3:
+            before = resident_bytes()
+    assert all(each.id == n and each.shape == ShapeProto(dimensions=[n]) for n, each in kept)
+    # A survivor in every chunk would otherwise hold 15 MB a turn.
+    assert resident_bytes() - before < 40 * MIB
+
+
+@capped()
+def test_a_forked_process_edits_only_its_own_copy():
+    instructions = walked(encoded_computation())
+    child = os.fork()
+    if child == 0:
+        for instruction in instructions:
+            instruction.clear()
+        os._exit(any(instruction.shape for instruction in instructions))
+    assert os.waitpid(child, 0)[1] == 0
+    assert [each.shape.dimensions[0] for each in instructions] == list(range(COUNT))
+
+
+@capped()
+def test_a_class_with_a_finalizer_may_be_assigned_to_one():
+    revived = []
+
+    class Revives(ShapeProto):
+        __slots__ = ()
+
+        def __del__(self):
+            revived.append(self)
+
+    data = encoded_computation()
+    walked(data)[7].shape.__class__ = Revives
+    gc.collect()
+    assert revived.pop().dimensions == [7]
+    # The one that takes its place must not count as finalized already.
+    walked(data)[7].shape.__class__ = Revives
+    assert len(revived) == 1
+
+
+@capped(memory=256 * MIB)
+def test_running_out_of_memory_is_a_memory_error():
+    root = ShapeProto.decode(b"\x22\x00" * 4_000_000)
+    with pytest.raises(MemoryError):
+        len(root.tuple_shapes)
+    assert len(ShapeProto.decode(b"\x22\x00" * 100_000).tuple_shapes) == 100_000
