@@ -1,22 +1,19 @@
 """Writes the fuzzer's first inputs, from the project's test data, into the folder given."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import xla_prost
 
-DATA = Path(__file__).parent.parent / "tests" / "data"
-# In the order of `FAVOURITES` in src/fuzzing.rs.
-TYPES = [
-    "xla.HloModuleProto",
-    "xla.HloInstructionProto",
-    "xla.LiteralProto",
-    "xla.ShapeProto",
-    "xla.CompileOptionsProto",
-    "xla.PjRtTopologyDescriptionProto",
-]
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+# An input's first byte is its type's place among the fuzzer's `FAVOURITES`.
+TYPES = re.findall(
+    r'^    "(xla\.[\w.]+)",$', (ROOT / "src" / "fuzzing.rs").read_text(), re.MULTILINE
+)
 
 
 def messages() -> Iterator[xla_prost.Message]:

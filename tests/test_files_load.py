@@ -138,6 +138,23 @@ def test_a_type_that_is_no_message_class(wanted):
         load(OPTIMISED, wanted)
 
 
+@pytest.mark.parametrize("read", [load, xla_prost.load_module])
+def test_what_is_no_path_is_named(read):
+    with pytest.raises(TypeError, match=r"takes a path.*not HloProto$"):
+        read(HloProto())
+    with OPTIMISED.open("rb") as file, pytest.raises(TypeError, match="pass its name"):
+        read(file)
+
+
+def test_errors_are_of_classes_that_can_be_imported(tmp_path):
+    (tmp_path / "nameless.pb").write_bytes(b"")
+    with pytest.raises(ValueError, match="does not say") as nameless:
+        load(tmp_path / "nameless.pb")
+    with pytest.raises(xla_prost.DecodeError, match="HLO text") as other_kind:
+        xla_prost.load_module(b"HloModule main\n")
+    assert (nameless.type, other_kind.type) == (ValueError, xla_prost.DecodeError)
+
+
 def test_load_given_bytes_says_what_to_use():
     with pytest.raises(TypeError, match="load_module"):
         load(OPTIMISED.read_bytes())

@@ -26,6 +26,19 @@ def test_instructions_come_in_stored_order():
     assert hlo.instructions(module, "while") == []
 
 
+@pytest.mark.parametrize(
+    "opcode", ["get_tuple_element", "kGetTupleElement", "GET_TUPLE_ELEMENT", "get-tuple-element "]
+)
+def test_an_opcode_in_another_style_is_refused_with_its_spelling(opcode):
+    with pytest.raises(ValueError, match="hyphens: 'get-tuple-element', not"):
+        hlo.instructions(small_module(), opcode)
+
+
+def test_several_opcodes_at_once_are_refused():
+    with pytest.raises(TypeError, match="one opcode as a str, not list"):
+        hlo.instructions(small_module(), ["add", "negate"])
+
+
 def test_edits_to_what_was_found_reach_the_module():
     module = small_module()
     hlo.instructions(module, "negate")[0].opcode = "abs"

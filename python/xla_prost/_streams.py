@@ -55,6 +55,16 @@ def varint(value: int) -> bytes:
     return bytes(encoded)
 
 
+def read_varint(data: bytes, position: int) -> tuple[int, int]:
+    """The value and where it ends, which is past the data for one that is cut off or too long."""
+    value = 0
+    for count, byte in enumerate(data[position : position + 10]):
+        value |= (byte & 0x7F) << (7 * count)
+        if byte < 0x80:
+            return value, position + count + 1
+    return value, len(data) + 1
+
+
 def delimit(data: bytes) -> bytes:
     return varint(len(data)) + data
 
@@ -74,18 +84,17 @@ def _read_delimited(read: Callable[[int], bytes], type_name: str, *, is_file: bo
     def refuse(cause: str, offset: int) -> DecodeError:
         return DecodeError(f"cannot decode {type_name}: {cause}, at byte {offset}")
 
-    size = 0
-    for count in range(10):
+    prefix = b""
+    while not prefix or prefix[-1] >= 0x80:
+        if len(prefix) == 10:
+            raise refuse("the length is not a valid varint", 0)
         byte = read(1)
-        if not byte and count == 0 and is_file:
+        if not byte and not prefix and is_file:
             raise EOFError(f"there is no further {type_name} in the file")
         if not byte:
-            raise refuse("the data is cut off inside the length", count)
-        size |= (byte[0] & 0x7F) << 7 * count
-        if byte[0] < 0x80:
-            break
-    else:
-        raise refuse("the length is not a valid varint", 0)
+            raise refuse("the data is cut off inside the length", len(prefix))
+        prefix += byte
+    size, start = read_varint(prefix, 0)
     if size > MAX_SIZE:
         raise refuse(f"its length of {size} bytes is past the limit of 2 GiB less one byte", 0)
 
@@ -95,7 +104,7 @@ def _read_delimited(read: Callable[[int], bytes], type_name: str, *, is_file: bo
         pieces.append(read(min(size - found, _PIECE)))
         if not pieces[-1]:
             cause = f"the data is cut off: its length is {size} bytes but {found} remain"
-            raise refuse(cause, count + 1 + found)
+            raise refuse(cause, start + found)
         found += len(pieces[-1])
     return b"".join(pieces)
 

@@ -12,6 +12,8 @@ pub enum Error {
     Invalid(String),
     /// The result could not hold these fields, given by path.
     WouldDrop(Vec<String>),
+    /// The memory for a large encoding could not be had.
+    OutOfMemory,
 }
 
 impl fmt::Display for Error {
@@ -19,6 +21,7 @@ impl fmt::Display for Error {
         match self {
             Self::Invalid(reason) => f.write_str(reason),
             Self::WouldDrop(paths) => write!(f, "this would drop {}", paths.join(", ")),
+            Self::OutOfMemory => Cause::OutOfMemory.fmt(f),
         }
     }
 }
@@ -27,6 +30,9 @@ impl std::error::Error for Error {}
 
 impl From<Cause> for Error {
     fn from(cause: Cause) -> Self {
-        Self::Invalid(cause.to_string())
+        match cause {
+            Cause::OutOfMemory => Self::OutOfMemory,
+            _ => Self::Invalid(cause.to_string()),
+        }
     }
 }

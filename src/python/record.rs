@@ -147,7 +147,7 @@ pub trait Cell {
     /// A singular field's value, unless it is unset.
     fn get(&self) -> Option<Scalar<'_>>;
     /// Sets a singular field.
-    fn set(&mut self, value: Scalar<'_>);
+    fn set(&mut self, _value: Scalar<'_>) {}
     /// Extends a repeated field with numbers' bits.
     fn extend(&mut self, _numbers: &[u64]) {}
     fn reset(&mut self);
@@ -238,10 +238,6 @@ impl<T: Cell + Default> Cell for Option<T> {
 impl<T: Number> Cell for Vec<T> {
     fn get(&self) -> Option<Scalar<'_>> {
         None
-    }
-
-    fn set(&mut self, value: Scalar<'_>) {
-        *self = vec![T::from_bits(value.bits)];
     }
 
     fn extend(&mut self, numbers: &[u64]) {

@@ -54,3 +54,15 @@ def test_a_subclass_answers_for_missing_attributes(message):
 
 def test_a_name_that_was_computed_finds_its_field(message):
     assert getattr(message, "eman"[::-1]) == "real"
+
+
+def test_a_patched_constructor_is_called(message):
+    cls = type(message)
+    original = cls.__init__
+
+    def with_name(self, name, **fields):
+        original(self, name=name, **fields)
+
+    with mock.patch.object(cls, "__init__", with_name):
+        assert cls("real", id=7) == message
+    assert cls(name="real", id=7) == message

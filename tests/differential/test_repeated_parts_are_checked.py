@@ -5,7 +5,7 @@ from google.protobuf.message import DecodeError as GoogleDecodeError
 from wire_records import delimited, nested
 
 from google_protobuf import assert_same_values, message_class
-from xla_prost import DecodeError, HloComputationProto, LiteralProto, ShapeProto
+from xla_prost import DecodeError, HloComputationProto, HloModuleProto, LiteralProto, ShapeProto
 
 
 def assert_judged_as_by_google(cls, data):
@@ -34,10 +34,10 @@ def test_a_near_twin_is_checked_wherever_it_differs(size):
 def test_the_same_record_is_checked_again_as_another_type():
     # As a program's result this has an unknown field. As an instruction it has an invalid name.
     record = delimited(2, delimited(1, b"\xff" * 8))
-    valid = delimited(1, b"x" * 2000) + delimited(4, record)
-    assert HloComputationProto.decode(valid).program_shape.result.unknown_fields()
-    with pytest.raises(DecodeError, match=r"instructions\[0\]\.name"):
-        HloComputationProto.decode(valid + record)
+    valid = delimited(1, b"x" * 2000) + nested([3, 4], record)
+    assert HloModuleProto.decode(valid).computations[0].program_shape.result.unknown_fields()
+    with pytest.raises(DecodeError, match=r"computations\[1\]\.instructions\[0\]\.name"):
+        HloModuleProto.decode(valid + delimited(3, record))
 
 
 def test_a_twin_counts_its_levels_where_it_stands():

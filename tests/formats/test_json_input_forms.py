@@ -177,3 +177,10 @@ def test_ignore_unknown_skips_enum_names_but_not_wrong_values():
 def test_from_json_takes_only_text(value):
     with pytest.raises(TypeError):
         KnownTripCount.from_json(value)
+
+
+def test_a_value_that_json_lacks_is_found_in_the_dict():
+    instructions = [{"name": "a"}, {"name": "b", "backend_config": b"{}"}]
+    place = "as base64 text, in data['computations'][0]['instructions'][1]['backend_config']"
+    with pytest.raises(DecodeError, match=re.escape(place)):
+        HloModuleProto.from_dict({"computations": [{"instructions": instructions}]})

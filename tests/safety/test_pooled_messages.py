@@ -73,13 +73,14 @@ def test_a_class_with_a_finalizer_may_be_assigned_to_one():
         def __del__(self):
             revived.append(self)
 
-    data = encoded_computation()
-    walked(data)[7].shape.__class__ = Revives
-    gc.collect()
-    assert revived.pop().dimensions == [7]
-    # The one that takes its place must not count as finalized already.
-    walked(data)[7].shape.__class__ = Revives
-    assert len(revived) == 1
+    # Each takes the place of the one before, and must not count as finalized already.
+    for number, instruction in enumerate(
+        HloComputationProto.decode(encoded_computation()).instructions[:3]
+    ):
+        instruction.shape.__class__ = Revives
+        instruction.shape = None
+        gc.collect()
+        assert revived.pop().dimensions == [number]
 
 
 @capped(memory=256 * MIB)

@@ -9,8 +9,7 @@ import zlib
 from xla_prost import DecodeError
 from xla_prost._files.delimited_snapshot import is_delimited
 from xla_prost._files.names import StrPath
-
-MAX_SIZE = 2**31 - 1
+from xla_prost._streams import MAX_SIZE
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _DEFLATE = b"\x08"

@@ -19,7 +19,7 @@ from xla_prost import (
     ShapeProto,
 )
 from xla_prost._files.elements import element_bits
-from xla_prost._files.wire import read_varint
+from xla_prost._streams import read_varint
 
 _MODULE_TAG = b"\x0a"
 _FIRST_TAGS_OF_MODULE = b"\x0a\x12\x1a"

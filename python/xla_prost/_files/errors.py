@@ -21,3 +21,15 @@ def naming(source: str) -> Iterator[None]:
         yield
     except DecodeError as error:
         raise type(error)(f"{source}: {error}") from None
+
+
+@contextlib.contextmanager
+def in_public_terms(source: str) -> Iterator[None]:
+    """Like `naming`, but raise only classes that a caller can import."""
+    try:
+        with naming(source):
+            yield
+    except OtherKindError as error:
+        raise DecodeError(*error.args) from None
+    except TypeNeededError as error:
+        raise ValueError(*error.args) from None

@@ -15,7 +15,7 @@ from xla_prost import (
     message_type,
 )
 from xla_prost._files.contents import read_contents, unzip
-from xla_prost._files.errors import OtherKindError, TypeNeededError, naming
+from xla_prost._files.errors import OtherKindError, TypeNeededError, in_public_terms
 from xla_prost._files.holders import (
     HOLDERS,
     fits_exactly,
@@ -51,8 +51,8 @@ def load(path: StrPath, type: builtins.type[Message] | str | None = None) -> Any
     cls = message_type(type) if isinstance(type, str) else type
     if cls is not None and not (isinstance(cls, builtins.type) and Message in cls.__mro__[1:]):
         raise TypeError(f"type must be a message class or a full proto name, not {cls!r}")
-    source = os.fspath(path)
-    with naming(source):
+    source = _path(path, "load takes a path")
+    with in_public_terms(source):
         parsed = parse_file(source, read_contents(source), cls)
     warn_of_skipped(source, parsed)
     return parsed.message
@@ -66,16 +66,23 @@ def load_module(source: StrPath | bytes | bytearray | memoryview) -> HloModulePr
     """
     if isinstance(source, bytes | bytearray | memoryview):
         label = "the bytes given"
-        with naming(label):
+        with in_public_terms(label):
             parsed = parse_module_file("", unzip(bytes(source)), arguments=False)
     else:
-        label = os.fspath(source)
-        with naming(label):
+        label = _path(source, "load_module takes a path or a file's contents")
+        with in_public_terms(label):
             parsed = parse_module_file(label, read_contents(label), arguments=False)
     warn_of_skipped(label, parsed)
     module = module_in(parsed.message)
     assert module is not None
     return module
+
+
+def _path(given: StrPath, wanted: str) -> str:
+    if isinstance(given, str | os.PathLike):
+        return os.fspath(given)
+    hint = "; for an open file, pass its name" if hasattr(given, "read") else ""
+    raise TypeError(f"{wanted}, not {type(given).__name__}{hint}")
 
 
 def parse_file(path: str, data: bytes, cls: type[Message] | None) -> Parsed:

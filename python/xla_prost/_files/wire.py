@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from xla_prost._streams import read_varint
+
 _VARINT, _FIXED64, LENGTH_DELIMITED, _START_GROUP, _END_GROUP, _FIXED32 = range(6)
 # Real messages have far fewer outermost fields; the bound keeps junk quick to refuse.
 _MOST_RECORDS = 200_000
@@ -13,16 +15,6 @@ class Record(NamedTuple):
     wire_type: int
     end: int
     """Past the end of the data, if that is cut off."""
-
-
-def read_varint(data: bytes, position: int) -> tuple[int, int]:
-    """The value and where it ends, which is past the data for one that is cut off or too long."""
-    value = 0
-    for count, byte in enumerate(data[position : position + 10]):
-        value |= (byte & 0x7F) << (7 * count)
-        if byte < 0x80:
-            return value, position + count + 1
-    return value, len(data) + 1
 
 
 def records(data: bytes) -> Iterator[Record]:

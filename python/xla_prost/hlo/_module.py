@@ -1,5 +1,7 @@
 """Finding a module's instructions and its entry computation."""
 
+import re
+
 from xla_prost import HloComputationProto, HloInstructionProto, HloModuleProto
 
 _WHERE_THE_MODULE_IS = {
@@ -27,16 +29,32 @@ def require_instruction(instruction: object) -> None:
 def instructions(module: HloModuleProto, opcode: str | None = None) -> list[HloInstructionProto]:
     """The instructions of all computations in stored order, or only those with `opcode`.
 
-    Opcodes are spelt as XLA prints them: "while", "get-tuple-element". The list is new, so the
-    module may be changed while looping over it; the instructions are the module's own.
+    Opcodes are spelt as XLA prints them: "while", "get-tuple-element". Another style, which could
+    never match, is a `ValueError`. The list is new, so the module may be changed while looping over
+    it; the instructions are the module's own.
     """
     require_module(module)
-    return [
+    found = [
         instruction
         for computation in module.computations
         for instruction in computation.instructions
         if opcode is None or instruction.opcode == opcode
     ]
+    if opcode is not None and not found:
+        _require_xla_spelling(opcode)
+    return found
+
+
+def _require_xla_spelling(opcode: object) -> None:
+    if not isinstance(opcode, str):
+        raise TypeError(f"expected one opcode as a str, not {type(opcode).__name__}")
+    # From XLA's C++ names, such as kGetTupleElement, and from JAX's, such as dynamic_slice.
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", re.sub(r"^k(?=[A-Z])", "", opcode.strip()))
+    spelling = re.sub(r"[_\s]", "-", words).lower()
+    if spelling != opcode:
+        raise ValueError(
+            f"XLA spells opcodes in lower case with hyphens: {spelling!r}, not {opcode!r}"
+        )
 
 
 def entry_computation(module: HloModuleProto) -> HloComputationProto:

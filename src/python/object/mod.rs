@@ -15,6 +15,7 @@
 //! 5. Every entry from C goes through `boundary::enter`, so no panic unwinds into Python.
 //! 6. Inside [`hold_still`] **no Python code may run**, and no reference may be given up, because
 //!    the items that it hands out are only borrowed.
+//! 7. A message goes back to the pool if it came from there, whatever its class has become.
 #![allow(unsafe_code)]
 
 mod attributes;
