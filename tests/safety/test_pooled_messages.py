@@ -74,9 +74,8 @@ def test_a_class_with_a_finalizer_may_be_assigned_to_one():
             revived.append(self)
 
     # Each takes the place of the one before, and must not count as finalized already.
-    for number, instruction in enumerate(
-        HloComputationProto.decode(encoded_computation()).instructions[:3]
-    ):
+    instructions = HloComputationProto.decode(encoded_computation()).instructions
+    for number, instruction in enumerate(instructions[:3]):
         instruction.shape.__class__ = Revives
         instruction.shape = None
         gc.collect()

@@ -8,15 +8,15 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyTuple, PyType};
 
-use super::boundary::{enter, in_python};
-use super::class::{Accessor, first_accessor};
+use super::boundary::enter;
+use super::class::Accessor;
 use super::{Message, Object, dict_items};
 use crate::python::get::Shortcut;
 use crate::python::state::State;
 use crate::python::{construct, copy, decode, encode, equal, merge, set};
 use crate::schema::Field;
 
-type Raw = *mut ffi::PyObject;
+pub(super) type Raw = *mut ffi::PyObject;
 
 /// Like `enter`, for a method that returns an object. Python has checked the receiver's class.
 #[inline(always)]
@@ -55,69 +55,6 @@ pub(super) unsafe extern "C" fn init(this: Raw, arguments: Raw, keywords: Raw) -
             construct::init(this, keywords.unwrap_or_default()).map(|()| 0)
         })
     }
-}
-
-/// Calls one of the library's own classes without the dict that `new` and `init` are given.
-pub(super) unsafe extern "C" fn call_class(
-    class: Raw,
-    values: *const Raw,
-    flags: usize,
-    names: Raw,
-) -> Raw {
-    unsafe {
-        enter(ptr::null_mut(), |py| {
-            let class = Borrowed::from_ptr(py, class).cast_unchecked::<PyType>();
-            let slot = |number| ffi::PyType_GetSlot(class.as_type_ptr(), number);
-            if slot(ffi::Py_tp_init) != init as *mut c_void
-                || slot(ffi::Py_tp_new) != new as *mut c_void
-            {
-                return call_patched(&class, values, flags, names).map(Bound::into_ptr);
-            }
-            let Accessor { info, keywords, .. } = first_accessor(class.as_type_ptr());
-            // The top bit is a flag, and the rest count the positional arguments.
-            if flags << 1 != 0 {
-                return Err(construct::no_positional_arguments(info));
-            }
-            let message = Message::allocate(&class, info, true, State::default())?;
-            let count = names.cast::<ffi::PyVarObject>().as_ref().map_or(0, |tuple| tuple.ob_size);
-            let fields = (0..count).map(|index| {
-                let name = ffi::PyTuple_GetItem(names, index);
-                let field = match keywords.get(name) {
-                    Some(&field) => field,
-                    None => construct::field_named(info, &Borrowed::from_ptr(py, name))?,
-                };
-                Ok((field, Bound::ref_from_ptr(py, &*values.offset(index))))
-            });
-            construct::fill(&message, fields)?;
-            Ok(message.into_object().into_ptr())
-        })
-    }
-}
-
-/// Calls a class in Python's usual way, since it was given another `__init__` or `__new__`.
-#[cold]
-unsafe fn call_patched<'py>(
-    class: &Bound<'py, PyType>,
-    values: *const Raw,
-    flags: usize,
-    names: Raw,
-) -> PyResult<Object<'py>> {
-    let py = class.py();
-    // SAFETY: there is a value for each positional argument, and then for each name.
-    let mut values = (0..).map(|at| unsafe { Bound::from_borrowed_ptr(py, *values.add(at)) });
-    let mut arguments = vec![class.clone().into_any()];
-    arguments.extend(values.by_ref().take(flags << 1 >> 1));
-    let keywords = PyDict::new(py);
-    if let Some(names) = unsafe { Borrowed::from_ptr_or_opt(py, names) } {
-        names
-            .cast::<PyTuple>()?
-            .iter()
-            .zip(values)
-            .try_for_each(|(name, value)| keywords.set_item(name, value))?;
-    }
-    let call = py.get_type::<PyType>().getattr("__call__")?;
-    let arguments = PyTuple::new(py, arguments)?;
-    in_python(|| call.call(arguments, Some(&keywords)))
 }
 
 pub(super) unsafe extern "C" fn compare(this: Raw, other: Raw, operator: c_int) -> Raw {

@@ -1,16 +1,17 @@
-//! A message's memory and life cycle.
+//! A message's memory, and the safe ways to make one and reach its state.
+
+mod freeing;
 
 use std::cell::{Cell, Ref, RefCell, UnsafeCell};
-use std::ffi::{c_int, c_void};
-use std::mem::{ManuallyDrop, offset_of, take};
+use std::mem::offset_of;
 use std::ptr;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
 
+pub(super) use self::freeing::{clear, dealloc, traverse};
 use super::builtins::owned;
-use super::release::release;
 use super::{Encoded, Object, class, collector, pool};
 use crate::python::classes;
 use crate::python::state::State;
@@ -255,56 +256,5 @@ unsafe fn initialise(
         (&raw mut (*layout).pooled).write(pooled);
         #[cfg(Py_GIL_DISABLED)]
         (&raw mut (*layout).lock).write(std::sync::Mutex::new(()));
-    }
-}
-
-pub(super) unsafe extern "C" fn traverse(
-    object: *mut ffi::PyObject,
-    visit: ffi::visitproc,
-    argument: *mut c_void,
-) -> c_int {
-    // SAFETY: the collector runs while no thread is changing a state (invariant 3).
-    unsafe {
-        let state = &*(*object.cast::<Layout<'_>>()).state.as_ptr();
-        let held = state.slots.iter().map(|slot| slot.value.as_ptr());
-        held.chain([ffi::Py_TYPE(object).cast()])
-            .map(|target| visit(target, argument))
-            .find(|&result| result != 0)
-            .unwrap_or(0)
-    }
-}
-
-pub(super) unsafe extern "C" fn clear(object: *mut ffi::PyObject) -> c_int {
-    // SAFETY: the collector calls this attached, with a live message.
-    let object = unsafe { Borrowed::from_ptr(Python::assume_attached(), object) };
-    let slots = unsafe { Message::assume(&object) }.look(|state| take(&mut state.slots));
-    // SAFETY: nothing else drops them.
-    unsafe { release(&mut ManuallyDrop::new(slots)) };
-    0
-}
-
-pub(super) unsafe extern "C" fn dealloc(object: *mut ffi::PyObject) {
-    // SAFETY: Python calls this once, attached, when the last reference has gone.
-    unsafe {
-        let layout = object.cast::<Layout<'_>>();
-        ffi::PyObject_GC_UnTrack(object.cast());
-        if cfg!(Py_GIL_DISABLED) || !(*layout).weak_references.get().is_null() {
-            ffi::PyObject_ClearWeakRefs(object);
-        }
-        let State { decoded, record, slots } = (*layout).state.get_mut();
-        // Empty slots have nothing to drop.
-        if !slots.is_empty() {
-            release(slots);
-        }
-        ptr::drop_in_place(decoded);
-        ptr::drop_in_place(record);
-        #[cfg(Py_GIL_DISABLED)]
-        ptr::drop_in_place(&raw mut (*layout).lock);
-        let class = ffi::Py_TYPE(object);
-        match (*layout).pooled {
-            true => pool::give_back(object),
-            false => ffi::PyObject_GC_Del(object.cast()),
-        }
-        ffi::Py_DECREF(class.cast());
     }
 }

@@ -29,7 +29,6 @@ mod encoded;
 mod entry;
 mod message;
 mod pool;
-mod release;
 mod still;
 mod vectorcall;
 mod words;
