@@ -36,7 +36,7 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
         InLargeMessage,
     }
     let py = message.py();
-    let found = message.look(
+    let found = message.with_no_new_slot(
         #[inline(always)]
         |state| {
             if let Some(slot) = state.slots.get(field.index) {
@@ -67,7 +67,7 @@ fn scalar<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object
 /// Making it can run Python code, so that is done unlocked, and again if the field has changed.
 #[inline(always)]
 fn kept<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
-    let found = message.look(|state| match state.slots.get(field.index) {
+    let found = message.with_no_new_slot(|state| match state.slots.get(field.index) {
         Some(slot) if slot.origin != Origin::Packed => Some(slot.value.clone()),
         _ => None,
     });
@@ -76,8 +76,8 @@ fn kept<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'
 
 #[inline(never)]
 fn first_read<'py>(message: &Message<'py>, field: &'static Field) -> PyResult<Object<'py>> {
-    while let Some(source) =
-        message.look(|state| state.is_only_decoded(field).then(|| state.decoded.clone()))
+    while let Some(source) = message
+        .with_no_new_slot(|state| state.is_only_decoded(field).then(|| state.decoded.clone()))
     {
         let object = read(message.py(), source.as_ref(), field)?;
         let address = source.as_ref().map(Encoded::address);

@@ -50,7 +50,7 @@ impl Merger {
         let adopt = |state: &mut State<'py>| {
             state.is_blank().then(|| state.decoded.replace(source.clone()))
         };
-        if self.regular && target.look(adopt).is_some() {
+        if self.regular && target.with_no_new_slot(adopt).is_some() {
             return Ok(());
         }
         if self.regular && merge_small_maps(target, source)? {
@@ -151,7 +151,7 @@ fn extend_numbers(target: &Message<'_>, field: &'static Field, numbers: &[u64]) 
         cell.extend(numbers);
         Some(())
     };
-    if target.look(in_struct).is_some() {
+    if target.with_no_new_slot(in_struct).is_some() {
         return Ok(());
     }
     let list = get(target, field)?.cast_into::<PyList>()?;
@@ -177,5 +177,5 @@ fn merge_small_maps<'py>(target: &Message<'py>, source: &Encoded<'py>) -> PyResu
         let same = state.is_untouched() && std::ptr::eq(state.bytes(), old.bytes());
         same.then(|| state.decoded.replace(merged))
     };
-    Ok(target.look(swap).is_some())
+    Ok(target.with_no_new_slot(swap).is_some())
 }

@@ -66,7 +66,7 @@ fn set_singular<'py>(
 /// Writes a singular field of the prost struct.
 #[inline(always)]
 pub fn store_scalar(message: &Message<'_>, field: &Field, value: Option<Scalar<'_>>) {
-    message.look(
+    message.with_no_new_slot(
         #[inline(always)]
         |state| {
             match (state.cell_to_write(message.info(), field), value) {

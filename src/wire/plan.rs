@@ -58,7 +58,7 @@ impl<S: AsRef<[u8]>> Plan<S> {
     }
 
     #[inline]
-    pub fn is_large(&self) -> bool {
+    fn is_large(&self) -> bool {
         self.bytes.len() >= LARGE
     }
 

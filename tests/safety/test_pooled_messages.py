@@ -51,6 +51,36 @@ def test_survivors_stay_whole_while_the_room_around_them_is_used_again():
     assert resident_bytes() - before < 40 * MIB
 
 
+class Job:
+    """It is in a cycle, so only the collector frees it and its shapes."""
+
+    def __init__(self, root):
+        self.shapes, self.callback = root.tuple_shapes, self.__init__
+
+
+@pytest.mark.parametrize("cloned", [False, True])
+@capped(seconds=60)
+def test_modules_that_dead_cycles_hold_do_not_pile_up(cloned):
+    data = b"\x22\x00" * 70_000
+    original, before, most = ShapeProto.decode(data), resident_bytes(), 0
+    for _ in range(100):
+        # The last job is still held during a collection, and so grows old before it dies.
+        job = Job(original.clone() if cloned else ShapeProto.decode(data))
+        most = max(most, resident_bytes())
+    assert len(job.shapes) == 70_000
+    assert most - before < 120 * MIB
+
+
+@pytest.mark.parametrize("switch", ["disable", "set_threshold"])
+@capped()
+def test_no_collection_starts_while_the_collector_is_off(switch):
+    started = []
+    gc.disable() if switch == "disable" else gc.set_threshold(0)
+    gc.callbacks.append(lambda phase, info: started.append(info))
+    jobs = [Job(ShapeProto.decode(b"\x22\x00" * 70_000)) for _ in range(20)]
+    assert (len(jobs), started) == (20, [])
+
+
 @capped()
 def test_a_forked_process_edits_only_its_own_copy():
     instructions = walked(encoded_computation())

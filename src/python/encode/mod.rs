@@ -17,7 +17,8 @@ use crate::wire::{self, Rules};
 /// The decoded bytes, if the message is nothing more.
 #[inline(always)]
 pub fn untouched<'py>(message: &Message<'py>) -> Option<Encoded<'py>> {
-    message.look(|state| if state.is_untouched() { state.decoded.clone() } else { None })
+    message
+        .with_no_new_slot(|state| if state.is_untouched() { state.decoded.clone() } else { None })
 }
 
 #[inline]
@@ -69,6 +70,9 @@ pub fn canonical<'py>(message: &Message<'py>) -> PyResult<Bound<'py, PyBytes>> {
 pub fn snapshot<'py>(message: &Message<'py>) -> PyResult<Encoded<'py>> {
     let alone = |decoded: &Encoded<'_>| decoded.is_respelled() || decoded.whole_owner().is_some();
     if let Some(decoded) = untouched(message).filter(alone) {
+        if decoded.is_deferred() {
+            may_defer(message.py())?;
+        }
         return Ok(decoded);
     }
     let info = message.info();

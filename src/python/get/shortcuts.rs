@@ -69,7 +69,7 @@ fn small_source<'a, 'py>(state: &'a mut State<'py>, field: &Field) -> Option<&'a
 
 #[inline(always)]
 fn varint<'py>(message: &Message<'py>, field: &'static Field) -> Outcome<'py> {
-    let bits = message.look(
+    let bits = message.with_no_new_slot(
         #[inline(always)]
         |state| match small_source(state, field) {
             Some(source) => Some(field.bits(source.find(field, VARINT).unwrap_or_default().raw)),
@@ -87,7 +87,7 @@ fn text<'py>(
     field: &'static Field,
     make: impl FnOnce(Python<'py>, &[u8]) -> PyResult<Object<'py>>,
 ) -> Outcome<'py> {
-    let made = message.look(
+    let made = message.with_no_new_slot(
         #[inline(always)]
         |state| {
             let value = small_source(state, field)?.find(field, LEN).unwrap_or_default();
@@ -152,7 +152,7 @@ fn kept<'py>(
     field: &'static Field,
     make: impl FnOnce(&Encoded<'py>) -> PyResult<Object<'py>>,
 ) -> Outcome<'py> {
-    let found = message.look(
+    let found = message.with_no_new_slot(
         #[inline(always)]
         |state| {
             let Some(source) = small_source(state, field) else {

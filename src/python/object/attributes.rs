@@ -21,7 +21,7 @@ use super::{Message, entry, has_known_layouts};
 use crate::schema::{MESSAGE_COUNT, MessageInfo};
 
 /// A module has one of each for every instruction. Other classes keep Python's lookup, with which a
-/// method call is quicker.
+/// method call and a missing attribute are quicker.
 const WALKED: [&str; 4] =
     ["xla.HloInstructionProto", "xla.ShapeProto", "xla.LayoutProto", "xla.OpMetadata"];
 
@@ -69,9 +69,9 @@ pub(super) fn install(
 /// `tp_version_tag`. No two classes share one, and any change to a class gives it another or zero.
 #[inline(always)]
 unsafe fn version(class: *mut ffi::PyTypeObject) -> u64 {
-    const VERSION: usize = 48;
+    const VERSION_WORD: usize = 48;
     // SAFETY: the slot is installed only where the layout is known.
-    unsafe { class.cast::<usize>().add(VERSION).cast::<u32>().read().into() }
+    unsafe { class.cast::<usize>().add(VERSION_WORD).cast::<u32>().read().into() }
 }
 
 unsafe extern "C" fn get_attribute(
@@ -82,36 +82,34 @@ unsafe extern "C" fn get_attribute(
     unsafe {
         let id = Message::assume(Bound::ref_from_ptr(Python::assume_attached(), &this)).id();
         let table = ATTRIBUTES.get(usize::from(id)).and_then(OnceLock::get);
+        let (class, version) = (ffi::Py_TYPE(this), version(ffi::Py_TYPE(this)));
         match table.and_then(|table| table.get(name)) {
-            Some(found) if found.checked_version.load(Relaxed) == version(ffi::Py_TYPE(this)) => {
+            Some(found) if found.checked_version.load(Relaxed) == version => {
                 (found.get)(this, ptr::from_ref(found.accessor).cast_mut().cast())
             }
-            Some(found) if found.class.as_ptr() == ffi::Py_TYPE(this).cast() => {
-                check_and_get(this, name, found)
+            Some(found) if version != 0 && found.class.as_ptr() == class.cast() => {
+                check_and_get(this, name, found, version)
             }
             _ => ffi::PyObject_GenericGetAttr(this, name),
         }
     }
 }
 
+/// `version` is from before the check, so a change during it leaves the entry unused.
 #[cold]
 unsafe extern "C" fn check_and_get(
     this: *mut ffi::PyObject,
     name: *mut ffi::PyObject,
     attribute: &Attribute,
+    version: u64,
 ) -> *mut ffi::PyObject {
     // SAFETY: as in `get_attribute`.
     unsafe {
         let checked = enter(false, |py| {
             let class = attribute.class.bind(py);
-            // Taken first, so that a change from here on leaves the entry unused.
-            let version = version(class.as_type_ptr());
             let namespace = class.getattr(pyo3::intern!(py, "__dict__"))?;
             let name = Borrowed::from_ptr(py, name);
-            if version != 0
-                && namespace.contains(name)?
-                && namespace.get_item(name)?.is(&attribute.descriptor)
-            {
+            if namespace.contains(name)? && namespace.get_item(name)?.is(&attribute.descriptor) {
                 attribute.checked_version.store(version, Relaxed);
             }
             Ok(true)

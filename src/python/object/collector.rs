@@ -8,22 +8,27 @@
 //! Free-threaded Python has no young collections, and nothing is deferred there.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
-use super::{Message, Object, has_known_layouts, pool};
+use super::{Message, Object, has_known_layouts, in_python, pool};
 
-/// Bounds the garbage that cycles can hold in a process that never has a full collection.
+/// Lets young collections find cycles among deferred objects, in a process that has no full one.
 const INPUTS_BETWEEN_TRACKING: u32 = 16;
+/// The pool may grow to twice its settled size and this many chunks before garbage is looked for.
+const SPARE_CHUNKS: usize = 16;
 
-/// Large inputs decoded since nothing was deferred.
+/// Large inputs taken up since nothing was deferred.
 static INPUTS: AtomicU32 = AtomicU32::new(0);
+/// The fewest chunks that the pool has had since it last asked for a full collection.
+static SETTLED: AtomicUsize = AtomicUsize::new(0);
 static HOOKED: AtomicBool = AtomicBool::new(false);
 
-/// Whether the objects of a large input that is being decoded may be deferred.
+/// Whether the objects of a large input may be deferred. Call it for each new message that stands
+/// on one, which is when the garbage of earlier ones is seen to. It can run Python code.
 pub fn may_defer(py: Python<'_>) -> PyResult<bool> {
     if !has_known_layouts(py) {
         return Ok(false);
@@ -36,7 +41,29 @@ pub fn may_defer(py: Python<'_>) -> PyResult<bool> {
     if pool::is_empty() || INPUTS.fetch_add(1, Relaxed) >= INPUTS_BETWEEN_TRACKING {
         track_all(py);
     }
+    let settled = SETTLED.fetch_min(pool::chunks(), Relaxed);
+    if pool::chunks() > 2 * settled + SPARE_CHUNKS {
+        in_python(|| collect(py, settled))?;
+    }
     Ok(true)
+}
+
+/// Pooled messages do not count towards a collection, so a program that made little else would
+/// have none, and every module that a dead cycle holds would stay.
+#[cold]
+fn collect(py: Python<'_>, settled: usize) -> PyResult<()> {
+    let gc = py.import("gc")?;
+    let is_automatic = gc.call_method0("isenabled")?.is_truthy()?
+        && gc.call_method0("get_threshold")?.get_item(0)?.is_truthy()?;
+    if !is_automatic {
+        return Ok(());
+    }
+    gc.call_method1("collect", (1,))?;
+    if pool::chunks() > settled + (settled + SPARE_CHUNKS) / 2 {
+        gc.call_method0("collect")?;
+        SETTLED.store(pool::chunks(), Relaxed);
+    }
+    Ok(())
 }
 
 #[pyfunction]

@@ -109,7 +109,7 @@ impl<'py> Encoded<'py> {
         // SAFETY: the gap lies between two parts of one immutable object.
         let joins = follows && accept(unsafe { std::slice::from_raw_parts(end, gap) });
         if joins {
-            self.len = len;
+            (self.len, self.height) = (len, self.height.max(next.height));
         }
         joins
     }
@@ -122,11 +122,6 @@ impl<'py> Encoded<'py> {
     #[inline]
     pub fn is_deferred(&self) -> bool {
         self.flags & DEFERRED != 0
-    }
-
-    /// Whether the whole input holds enough messages to fill a huge page.
-    pub(super) fn is_in_huge_input(&self) -> bool {
-        self.owner.cast::<PyBytes>().is_ok_and(|input| input.as_bytes().len() >= 1 << 20)
     }
 
     #[inline]

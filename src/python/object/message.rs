@@ -59,7 +59,7 @@ impl<'py> Message<'py> {
     pub fn child(info: &'static MessageInfo, part: Encoded<'py>) -> PyResult<Self> {
         let py = part.py();
         let class = classes::message_class(py, info)?;
-        let cell = part.is_deferred().then(|| pool::take(|| part.is_in_huge_input())).flatten();
+        let cell = part.is_deferred().then(pool::take).flatten();
         // SAFETY: as in `new`, and a cell has room for the layout.
         unsafe {
             let Some(cell) = cell else {
@@ -181,7 +181,7 @@ impl<'py> Message<'py> {
     /// the objects that it removes instead of dropping them.
     #[inline(always)]
     pub fn with<R>(&self, step: impl FnOnce(&mut State<'py>) -> R) -> R {
-        self.look(
+        self.with_no_new_slot(
             #[inline(always)]
             |state| {
                 let result = step(state);
@@ -193,9 +193,9 @@ impl<'py> Message<'py> {
         )
     }
 
-    /// Like [`Self::with`], for a step that adds no slot.
+    /// Like [`Self::with`], but quicker: it does not ask whether the collector must now be told.
     #[inline(always)]
-    pub fn look<R>(&self, step: impl FnOnce(&mut State<'py>) -> R) -> R {
+    pub fn with_no_new_slot<R>(&self, step: impl FnOnce(&mut State<'py>) -> R) -> R {
         #[cfg(Py_GIL_DISABLED)]
         let _guard = pyo3::sync::MutexExt::lock_py_attached(&self.layout().lock, self.py());
         step(&mut self.layout().state.borrow_mut())
@@ -233,7 +233,7 @@ impl<'py> Message<'py> {
     pub(super) fn undefer(&self) {
         if self.layout().tracking.get() == Tracking::Deferred {
             self.track();
-            self.look(|state| state.slots.reveal_lists());
+            self.with_no_new_slot(|state| state.slots.reveal_lists());
         }
     }
 }

@@ -8,14 +8,15 @@
 //!    any other code sees it.
 //! 2. Its state is reached only by a thread attached to Python. That is why references stored in it
 //!    can be handed out with the caller's `'py` lifetime.
-//! 3. The state is borrowed only inside [`Message::with`], which also locks it on free-threaded
-//!    Python. A second borrow would panic or block, so **the closure must not run Python code**: it
-//!    may not create a list, dict or message, which can start the collector, nor drop one.
+//! 3. The state is borrowed only inside [`Message::with`] and its variants, which also lock it on
+//!    free-threaded Python. A second borrow would panic or block, so **the closure must not run Python
+//!    code**: it may not create a list, dict or message, which can start the collector, nor drop one.
 //! 4. An [`Encoded`] points into an immutable `bytes` or `str` that it keeps alive.
 //! 5. Every entry from C goes through `boundary::enter`, so no panic unwinds into Python.
 //! 6. Inside [`hold_still`] **no Python code may run**, and no reference may be given up, because
 //!    the items that it hands out are only borrowed.
-//! 7. A message goes back to the pool if it came from there, whatever its class has become.
+//! 7. A message goes back to the pool if it came from there, whatever its class has become. Its
+//!    cell then keeps a reference count of zero.
 #![allow(unsafe_code)]
 
 mod attributes;

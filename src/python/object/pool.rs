@@ -2,7 +2,8 @@
 //!
 //! A walk makes them by the hundred thousand. Python's allocator would take fresh pages for them one
 //! fault at a time, and count each towards a young collection. Here they fill chunks that the system
-//! can back with one huge page, and a chunk goes back to it with its last message.
+//! can back with one huge page, and a chunk goes back to it with its last message, but for one that
+//! stays ready.
 //!
 //! Nothing here is used without the GIL.
 
@@ -38,7 +39,7 @@ struct Mapping {
 
 impl Mapping {
     fn new(huge: bool) -> Option<Self> {
-        // The half that is not touched costs no memory.
+        // The half that is not touched costs only address space.
         let mut memory = MmapMut::map_anon(2 * CHUNK).ok()?;
         let offset = memory.as_ptr().align_offset(CHUNK);
         if huge {
@@ -78,36 +79,40 @@ unsafe fn chunk_of<'a>(object: *mut ffi::PyObject) -> &'a Chunk {
     unsafe { &*object.map_addr(|address| address & !(CHUNK - 1)).cast() }
 }
 
-/// Room for an untracked message. `many_follow` says whether a first huge page would be filled.
+/// Room for an untracked message.
 #[inline(always)]
-pub(super) fn take(many_follow: impl FnOnce() -> bool) -> Option<*mut ffi::PyObject> {
-    // SAFETY: the current chunk is mapped, and a cell that is not free or used lies inside it.
+pub(super) fn take() -> Option<*mut ffi::PyObject> {
+    // SAFETY: the current chunk is mapped. If it has no freed cell, `used` is `alive`, which is less
+    // than `CELLS`.
     unsafe {
         let start = match POOL.current.get() {
             Some(start) if start.as_ref().alive.get() < CELLS => start,
-            _ => next_chunk(many_follow())?,
+            _ => next_chunk()?,
         };
         let Chunk { free, used, alive, .. } = start.as_ref();
         alive.set(alive.get() + 1);
-        let links = free.get().cast::<Links>();
+        let mut links = free.get().cast::<Links>();
         if links.is_null() {
             used.set(used.get() + 1);
-            return Some(object_at(start, used.get()));
+            links = object_at(start, used.get()).cast::<Links>().sub(1);
+        } else {
+            free.set((*links)[0]);
         }
-        free.set(links.replace([ptr::null_mut(); 2])[0]);
+        links.write([ptr::null_mut(); 2]);
         Some(links.add(1).cast())
     }
 }
 
 #[cold]
-fn next_chunk(many_follow: bool) -> Option<NonNull<Chunk>> {
+fn next_chunk() -> Option<NonNull<Chunk>> {
     let mut mappings = POOL.mappings.borrow_mut();
     // A chunk with little room would soon need this search again.
     let roomy = mappings.iter().find(|mapping| mapping.chunk().alive.get() < CELLS - CELLS / 8);
     let start = match roomy {
         Some(mapping) => mapping.start,
         None => {
-            let huge = many_follow || !mappings.is_empty();
+            // A program that reads only a few messages is spared a huge page.
+            let huge = !mappings.is_empty();
             mappings.push(Mapping::new(huge)?);
             mappings.last()?.start
         }
@@ -120,26 +125,30 @@ fn next_chunk(many_follow: bool) -> Option<NonNull<Chunk>> {
 #[inline(always)]
 pub(super) unsafe fn give_back(object: *mut ffi::PyObject) {
     unsafe {
-        let Chunk { free, alive, .. } = chunk_of(object);
+        let Chunk { free, used, alive, .. } = chunk_of(object);
         let links = object.cast::<Links>().sub(1);
         (*links)[0] = free.replace(links.cast());
         if alive.replace(alive.get() - 1) == 1 {
+            free.set(ptr::null_mut());
+            used.set(0);
             unmap_empty_chunks();
         }
     }
 }
 
-/// The current chunk stays while any other does, or one message could map and unmap it in a loop.
-#[cold]
+/// The current chunk stays, or one message could map and unmap it in a loop.
+#[inline(never)]
 fn unmap_empty_chunks() {
-    let mut mappings = POOL.mappings.borrow_mut();
-    let in_use = |mapping: &Mapping| mapping.chunk().alive.get() > 0;
-    POOL.current.set(POOL.current.get().filter(|_| mappings.iter().any(in_use)));
-    mappings.retain(|mapping| in_use(mapping) || Some(mapping.start) == POOL.current.get());
+    let stays = |it: &Mapping| it.chunk().alive.get() > 0 || Some(it.start) == POOL.current.get();
+    POOL.mappings.borrow_mut().retain(stays);
 }
 
 pub(super) fn is_empty() -> bool {
-    POOL.current.get().is_none()
+    POOL.mappings.borrow().iter().all(|mapping| mapping.chunk().alive.get() == 0)
+}
+
+pub(super) fn chunks() -> usize {
+    POOL.mappings.borrow().len()
 }
 
 /// Has the next `sweep` visit `object`, which must be in a cell that has not been given back.

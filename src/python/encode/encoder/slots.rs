@@ -160,7 +160,7 @@ impl<'py> Encoder<'py> {
         run: &mut Option<Encoded<'py>>,
         depth: u8,
     ) -> Outcome {
-        let bare = child.look(|state| {
+        let bare = child.with_no_new_slot(|state| {
             let next = self.bare(state, depth)?;
             let size = next.bytes().len();
             let header = write::header_size(field.number, size);
@@ -191,7 +191,7 @@ impl<'py> Encoder<'py> {
 
     #[inline(always)]
     fn child(&mut self, field: &Field, child: &Message<'py>, depth: u8) -> Outcome {
-        let copied = child.look(|state| {
+        let copied = child.with_no_new_slot(|state| {
             let bytes = self.bare(state, depth)?;
             write::delimited_header(field.number, bytes.bytes().len(), &mut self.plan.bytes);
             self.plan.append(bytes.bytes(), || bytes.clone());

@@ -32,7 +32,8 @@ pub unsafe extern "C" fn traverse(
 pub unsafe extern "C" fn clear(object: *mut ffi::PyObject) -> c_int {
     // SAFETY: the collector calls this attached, with a live message.
     let object = unsafe { Borrowed::from_ptr(Python::assume_attached(), object) };
-    let slots = unsafe { Message::assume(&object) }.look(|state| take(&mut state.slots));
+    let slots =
+        unsafe { Message::assume(&object) }.with_no_new_slot(|state| take(&mut state.slots));
     // SAFETY: nothing else drops them.
     unsafe { release(&mut ManuallyDrop::new(slots)) };
     0
