@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from statistics import median
 
 from bench.contenders import XLA_PROST
 from bench.inputs import Inputs
@@ -9,12 +10,13 @@ from bench.jobs import Code, literals, module
 from bench.measures import memory
 from bench.run import Run, working_on
 from bench.tables import Table, duration, megabytes, times
-from bench.timing import enter, race
+from bench.timing import Effort, enter, race
 
 # Linear is 10 and quadratic is 100; the margin is for inputs that outgrow the CPU's caches.
 LINEAR = 15
 CONSTANT = 2
 NEARLY_TWICE = 1.7
+MORE_TURNS = 5
 
 # By default glibc reuses freed blocks of up to 32 MB and asks the kernel afresh for larger ones,
 # a step that would pass for growth. A fixed threshold gives both sizes fresh pages.
@@ -101,10 +103,12 @@ def measure(run: Run) -> Iterator[Table]:
     yield _threads(run)
 
 
-def _race_pair(run: Run, *sides: tuple[Code, Values]) -> list[float]:
+def _race_pair(run: Run, effort: Effort, *sides: tuple[Code, Values]) -> list[list[float]]:
+    """Returns the seconds of each side's turns."""
     with run.start(SUBJECT) as first, run.start(SUBJECT) as second:
         entries = [enter(w, *side) for w, side in zip((first, second), sides, strict=True)]
-        return race(entries, run.effort)
+        race(entries, effort)
+        return [entry.samples for entry in entries]
 
 
 def _growth(run: Run) -> Table:
@@ -126,7 +130,7 @@ def _growth(run: Run) -> Table:
         if run.wants(key := f"scaling.{row.key}"):
             with working_on(key):
                 sides = [(row.code, {row.variable: v}) for v in row.small_and_large(run.inputs)]
-                small, large = _race_pair(run, *sides)
+                small, large = map(median, _race_pair(run, run.effort, *sides))
             add(key, row.title, [duration(small), duration(large)], large / small, row.limit)
 
     for name, title, statement, files in SIZES:
@@ -148,14 +152,25 @@ def _threads(run: Run) -> Table:
     table = Table(
         "Threads",
         "xla_prost alone, on two copies of the module at 10 times its size. It needs two idle "
-        f"cores; {NEARLY_TWICE} counts as nearly twice.",
+        f"cores; {NEARLY_TWICE} counts as nearly twice. The goal is judged on each side's fastest "
+        f"turn of {MORE_TURNS} times as many as usual, because a virtual machine's two cores often "
+        "share one real core for a while.",
         ["One thread", "Two threads", "Speed-up"],
     )
     if run.wants(key := "threads.decode"):
         with working_on(key):
             values: Values = {"data": run.inputs.tenfold_module}
-            one, two = _race_pair(run, (IN_TURN, values), (AT_ONCE, values))
+            rounds, seconds = run.effort.rounds, run.effort.allowance_seconds
+            effort = replace(
+                run.effort, rounds=MORE_TURNS * rounds, allowance_seconds=MORE_TURNS * seconds
+            )
+            turns = _race_pair(run, effort, (IN_TURN, values), (AT_ONCE, values))
+        one, two = map(min, turns)
         met = one / two >= NEARLY_TWICE
         speed_up = f"{times(one / two)} ({'≥' if met else 'below'} {NEARLY_TWICE})"
-        table.add(key, "Decode two modules", [duration(one), duration(two), speed_up], met)
+        cells = [duration(one), duration(two), speed_up]
+        table.add(key, "Decode two modules, fastest turn", cells, met)
+        one, two = map(median, turns)
+        cells = [duration(one), duration(two), times(one / two)]
+        table.add(f"{key}_median", "Decode two modules, median turn", cells, None)
     return table

@@ -46,5 +46,6 @@ pub use words::common_text;
 /// Whether this Python is known to have the two layouts that `pool` and `attributes` rely on, which
 /// the stable ABI does not promise. Any other goes without them, and only walks more slowly.
 fn has_known_layouts(py: pyo3::Python<'_>) -> bool {
-    cfg!(not(Py_GIL_DISABLED)) && py.version_info() < (3, 16)
+    static KNOWN: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    cfg!(not(Py_GIL_DISABLED)) && *KNOWN.get_or_init(|| py.version_info() < (3, 16))
 }

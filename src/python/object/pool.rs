@@ -38,14 +38,17 @@ struct Mapping {
 }
 
 impl Mapping {
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
     fn new(huge: bool) -> Option<Self> {
         // The half that is not touched costs only address space.
         let mut memory = MmapMut::map_anon(2 * CHUNK).ok()?;
         let offset = memory.as_ptr().align_offset(CHUNK);
+        // It is only advice. Without huge pages, taking all small ones at once is the next best.
+        #[cfg(target_os = "linux")]
         if huge {
-            // It is only advice, which a system without huge pages refuses.
-            #[cfg(target_os = "linux")]
-            let _ = memory.advise_range(memmap2::Advice::HugePage, offset, CHUNK);
+            for advice in [memmap2::Advice::HugePage, memmap2::Advice::PopulateWrite] {
+                let _ = memory.advise_range(advice, offset, CHUNK);
+            }
         }
         Some(Self { start: NonNull::from(&mut memory[offset..]).cast(), _memory: memory })
     }
