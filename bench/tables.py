@@ -47,4 +47,5 @@ def megabytes(size: float) -> str:
 
 
 def times(ratio: float) -> str:
-    return f"{figure(ratio)}\N{MULTIPLICATION SIGN}"
+    shown = figure(ratio) if ratio >= 0.01 else "under 0.01"
+    return f"{shown}\N{MULTIPLICATION SIGN}"

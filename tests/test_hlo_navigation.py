@@ -1,9 +1,12 @@
 """Finding instructions, and following the ids between them."""
 
+import copy
+import pickle
+
 import pytest
 
 from hlo_samples import DUMPED_MODULES, VERSIONS, dumped_module, loops_module, named, small_module
-from xla_prost import HloComputationProto, HloInstructionProto, hlo
+from xla_prost import EncodeError, HloComputationProto, HloInstructionProto, hlo
 
 
 def names(messages):
@@ -136,3 +139,19 @@ def test_what_the_index_never_saw_is_an_error_that_says_so():
         index.called_computations(total)
     with pytest.raises(TypeError, match="expected an HloComputationProto"):
         index.fresh_id(HloInstructionProto())
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, pickle.dumps])
+def test_an_index_refuses_to_be_parted_from_its_messages(duplicate):
+    module = small_module()
+    with pytest.raises(TypeError, match="make a new one from the module"):
+        duplicate((module, hlo.Index(module)))
+
+
+@pytest.mark.parametrize("function", [hlo.Index, hlo.check])
+@pytest.mark.parametrize("stranger", [None, HloComputationProto()])
+def test_a_wrong_value_in_a_list_is_named_by_its_path(function, stranger):
+    module = small_module()
+    module.computations[0].instructions[1] = stranger
+    with pytest.raises(EncodeError, match=r"computations\[0\]\.instructions\[1\]"):
+        function(module)

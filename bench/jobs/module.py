@@ -1,5 +1,7 @@
 """Jobs on a whole module."""
 
+from functools import partial
+
 from bench.contenders import Contender
 from bench.inputs import Inputs
 from bench.jobs import Code, Group, Job, encoding_of
@@ -25,6 +27,15 @@ def _compare(c: Contender) -> Code:
     # Separate buffers, so that nobody can tell the answer from their addresses.
     setup = f"a = {_decoded(c)}; b = {_decoded(c, 'bytes(bytearray(other))')}"
     return Code("a == b", setup)
+
+
+def _compare_walked(c: Contender, *, renamed: bool) -> Code:
+    walks = [drain(f"read_six_fields({module})") for module in "ab"]
+    return Code("a == b", "\n".join([_compare(c).setup, *walks, "b.name += 'x'" * renamed]))
+
+
+def _twins(inputs: Inputs) -> dict[str, object]:
+    return {"data": inputs.module_without_nans, "other": inputs.module_without_nans}
 
 
 DECODE = Job(
@@ -76,7 +87,7 @@ EQUAL = Job(
     "module.equal",
     "`==` of two decoded copies",
     _compare,
-    lambda inputs: {"data": inputs.module_without_nans, "other": inputs.module_without_nans},
+    _twins,
     {"upb": 20, "protobuf-py": 1},
     expected=True,
 )
@@ -86,6 +97,20 @@ UNEQUAL = Job(
     _compare,
     lambda inputs: {"data": inputs.module_without_nans, "other": inputs.module_with_other_ending},
     {"upb": 5, "protobuf-py": 1},
+    expected=False,
+)
+EQUAL_WALKED = Job(
+    "module.equal_walked",
+    "`==` of two copies after reading six fields",
+    partial(_compare_walked, renamed=False),
+    _twins,
+    expected=True,
+)
+RENAMED_WALKED = Job(
+    "module.renamed_walked",
+    "The same when the modules' names differ",
+    partial(_compare_walked, renamed=True),
+    _twins,
     expected=False,
 )
 CLONE = Job(
@@ -113,5 +138,18 @@ MODULE = Group(
     "are set to zero, because protobuf-py finds a module that holds one unequal to its copy. "
     "An unedited module in xla_prost is its immutable bytes, so `==` compares those and a clone "
     "shares them until it is written to.",
-    [DECODE, OPCODES, WALK, EDIT_MODULE, EDIT_ONE, EDIT_ALL, EQUAL, UNEQUAL, CLONE, BUILD],
+    [
+        DECODE,
+        OPCODES,
+        WALK,
+        EDIT_MODULE,
+        EDIT_ONE,
+        EDIT_ALL,
+        EQUAL,
+        UNEQUAL,
+        EQUAL_WALKED,
+        RENAMED_WALKED,
+        CLONE,
+        BUILD,
+    ],
 )

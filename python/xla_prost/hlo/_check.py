@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xla_prost import HloModuleProto
 from xla_prost.hlo._check_computation import Fault, ModuleSoFar, computation_faults
 from xla_prost.hlo._check_entry import entry_faults
-from xla_prost.hlo._module import require_module
+from xla_prost.hlo._module import require_encodable_module
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,10 @@ def check(module: HloModuleProto) -> list[Problem]:
 
     It covers ids, names and their order, roots and the entry, parameter numbers and replication,
     tuple elements, prefetches, aliases, payloads and the schedule, in time linear in the module's
-    size. Whether shapes suit their opcodes is left to XLA.
+    size. Whether shapes suit their opcodes is left to XLA. A wrong value in a list or dict is an
+    `EncodeError`, as in encoding.
     """
-    require_module(module)
+    require_encodable_module(module)
     return [Problem(path, message) for path, message in _faults(module)]
 
 

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from functools import cached_property
+from typing import NoReturn
 
 from xla_prost import HloComputationProto, HloInstructionProto, HloModuleProto
 from xla_prost.hlo._ids import LOCAL_BITS, LOCAL_MASK
-from xla_prost.hlo._module import require_instruction, require_module
+from xla_prost.hlo._module import require_encodable_module, require_instruction
 
 
 class _Scope:
@@ -40,7 +41,7 @@ class Index:
     """
 
     def __init__(self, module: HloModuleProto) -> None:
-        require_module(module)
+        require_encodable_module(module)
         self._computations = {each.id: each for each in module.computations}
         self._last_computation_id = max(self._computations, default=0)
         # Messages are unhashable. The scopes keep them alive, so their `id()` stays theirs.
@@ -51,6 +52,10 @@ class Index:
             for instruction in scope.instructions
         }
         self._last_id = max((scope.last_id for scope in self._scopes.values()), default=0)
+
+    def __reduce__(self) -> NoReturn:
+        # Its tables go by `id()`, and in a copy they would name other messages.
+        raise TypeError("an Index cannot be copied or pickled: make a new one from the module")
 
     def operands(self, instruction: HloInstructionProto) -> list[HloInstructionProto]:
         """The instructions whose results `instruction` takes, in operand order."""

@@ -21,6 +21,12 @@ def require_module(module: object) -> None:
         raise TypeError(f"expected an HloModuleProto, not {given}{hint}")
 
 
+def require_encodable_module(module: HloModuleProto) -> None:
+    """Also refuse, by its path, a wrong value that was put into a list or dict in place."""
+    require_module(module)
+    module.encoded_len()
+
+
 def require_instruction(instruction: object) -> None:
     if not isinstance(instruction, HloInstructionProto):
         raise TypeError(f"expected an HloInstructionProto, not {type(instruction).__name__}")

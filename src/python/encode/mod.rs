@@ -21,9 +21,10 @@ pub fn untouched<'py>(message: &Message<'py>) -> Option<Encoded<'py>> {
         .with_no_new_slot(|state| if state.is_untouched() { state.decoded.clone() } else { None })
 }
 
-#[inline]
-pub fn to_bytes<'py>(message: &Message<'py>) -> PyResult<Bound<'py, PyBytes>> {
-    let unchanged = hold_still(message.py(), |still| {
+/// The decoded bytes, if it is quick to see that the message was only read.
+#[inline(always)]
+fn only_read<'py>(message: &Message<'py>) -> Option<Encoded<'py>> {
+    hold_still(message.py(), |still| {
         still.state(message, |state| {
             // The encoder checks too, so a large message that was read is left to it.
             let quick = state.slots.is_empty() || state.bytes().len() < 4096;
@@ -31,8 +32,12 @@ pub fn to_bytes<'py>(message: &Message<'py>) -> PyResult<Bound<'py, PyBytes>> {
             let changed = &mut ChangedLists::new();
             Unchanged { still, changed }.state(message.info(), state).then(|| decoded.clone())
         })
-    });
-    if let Some(decoded) = unchanged {
+    })
+}
+
+#[inline]
+pub fn to_bytes<'py>(message: &Message<'py>) -> PyResult<Bound<'py, PyBytes>> {
+    if let Some(decoded) = only_read(message) {
         return match decoded.whole_owner() {
             Some(input) => Ok(input.clone()),
             None => new_bytes(message.py(), decoded.bytes()),
@@ -48,7 +53,7 @@ pub fn len(message: &Message<'_>) -> PyResult<usize> {
 /// Hands `work` the message's regular encoding.
 #[inline]
 pub fn with_regular<R>(message: &Message<'_>, work: impl FnOnce(&[u8]) -> R) -> PyResult<R> {
-    match untouched(message) {
+    match untouched(message).or_else(|| only_read(message)) {
         Some(decoded) => Ok(work(decoded.bytes())),
         None => Encoder::run(message, Spelling::Regular, |done| match done.plan.as_slice() {
             Some(data) => Ok(work(data)),
