@@ -15,7 +15,7 @@ use super::scratch;
 use super::set::set;
 use super::slots::Origin;
 use crate::schema::{Field, Kind, Label, MESSAGES, MessageInfo, suggest};
-use crate::wire::write;
+use crate::wire::{LEN, write};
 
 /// A longer string is cheaper to share than to copy.
 const LONGEST_TEXT: usize = 1024;
@@ -60,6 +60,7 @@ pub fn fill<'a, 'py: 'a>(
     if resting.is_empty() { Ok(()) } else { scratch::with(|out| rest(message, &mut resting, out)) }
 }
 
+#[inline(always)]
 fn rest<'py>(
     message: &Message<'py>,
     values: &mut [(&'static Field, &Object<'py>)],
@@ -91,7 +92,7 @@ fn rest<'py>(
             .map_err(|cause| super::errors::cannot_encode(message.info().short_name(), cause))?;
         // A map's entries are one level down.
         encoded.height = 1;
-        message.with(|state| state.decoded = Some(encoded));
+        message.with_no_new_slot(|state| state.decoded = Some(encoded));
     }
     Ok(())
 }
@@ -132,8 +133,10 @@ fn write_map(
         let size =
             Some(key.len() + value.len() + 4).filter(|&size| size < 0x80 && out.len() < 4096)?;
         write::delimited_header(map.number, size, out);
-        write::delimited(1, key, out);
-        write::delimited(2, value, out);
+        out.extend_from_slice(&[1 << 3 | LEN, key.len() as u8]);
+        out.extend_from_slice(key);
+        out.extend_from_slice(&[2 << 3 | LEN, value.len() as u8]);
+        out.extend_from_slice(value);
     }
     Some(())
 }

@@ -96,7 +96,7 @@ pub struct Slots<'py>(Store<'py>);
 impl Default for Slots<'_> {
     #[inline(always)]
     fn default() -> Self {
-        Self(Store::Few([Key::VACANT; FEW], [const { None }; FEW]))
+        const { Self(Store::Few([Key::VACANT; FEW], [const { None }; FEW])) }
     }
 }
 
