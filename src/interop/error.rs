@@ -12,8 +12,6 @@ pub enum Error {
     Invalid(String),
     /// The result could not hold these fields, given by path.
     WouldDrop(Vec<String>),
-    /// The memory for a large encoding could not be had.
-    OutOfMemory,
 }
 
 impl fmt::Display for Error {
@@ -21,7 +19,6 @@ impl fmt::Display for Error {
         match self {
             Self::Invalid(reason) => f.write_str(reason),
             Self::WouldDrop(paths) => write!(f, "this would drop {}", paths.join(", ")),
-            Self::OutOfMemory => Cause::OutOfMemory.fmt(f),
         }
     }
 }
@@ -30,9 +27,6 @@ impl std::error::Error for Error {}
 
 impl From<Cause> for Error {
     fn from(cause: Cause) -> Self {
-        match cause {
-            Cause::OutOfMemory => Self::OutOfMemory,
-            _ => Self::Invalid(cause.to_string()),
-        }
+        Self::Invalid(cause.to_string())
     }
 }

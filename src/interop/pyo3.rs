@@ -4,7 +4,7 @@
 //! Python package's public methods. Any release of the crate thus works with any of the package.
 
 use prost::Name;
-use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 pub use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -12,10 +12,7 @@ use super::{Error, Lossless, decode_known, encode_canonical};
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
-        match error {
-            Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
-            _ => PyValueError::new_err(error.to_string()),
-        }
+        PyValueError::new_err(error.to_string())
     }
 }
 
